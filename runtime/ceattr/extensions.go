@@ -1,0 +1,107 @@
+package ceattr
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Extensions is a set of extension attributes, ordered by name. The zero value
+// is empty, and changing a copy never changes the original.
+type Extensions struct {
+	// Copies share the array, so it is never written after it is built.
+	sorted []extension
+}
+
+type extension struct {
+	name  string
+	value Value
+}
+
+func (x Extensions) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(x.sorted, name, func(e extension, name string) int {
+		return strings.Compare(e.name, name)
+	})
+}
+
+// Len returns the number of attributes.
+func (x Extensions) Len() int { return len(x.sorted) }
+
+// Get returns the attribute with the given name, and whether there is one.
+func (x Extensions) Get(name string) (Value, bool) {
+	if i, ok := x.find(name); ok {
+		return x.sorted[i].value, true
+	}
+	return Value{}, false
+}
+
+// All yields the attributes in order of name.
+func (x Extensions) All() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for _, e := range x.sorted {
+			if !yield(e.name, e.value) {
+				return
+			}
+		}
+	}
+}
+
+// Set adds or replaces an attribute. Validate reports a bad name or value.
+func (x *Extensions) Set(name string, value Value) {
+	i, found := x.find(name)
+	after := x.sorted[i:]
+	if found {
+		after = after[1:]
+	}
+	sorted := make([]extension, i+1+len(after))
+	copy(sorted, x.sorted[:i])
+	sorted[i] = extension{name, value}
+	copy(sorted[i+1:], after)
+	x.sorted = sorted
+}
+
+// Delete removes an attribute, if it is there.
+func (x *Extensions) Delete(name string) {
+	if i, ok := x.find(name); ok {
+		x.sorted = slices.Concat(x.sorted[:i], x.sorted[i+1:])
+	}
+}
+
+// Validate returns an error that names the first attribute with a bad name or value.
+func (x Extensions) Validate() error {
+	for _, e := range x.sorted {
+		err := CheckExtensionName(e.name)
+		if err == nil {
+			err = e.value.Validate()
+		}
+		if err != nil {
+			return fmt.Errorf("extension %.80q: %w", e.name, err)
+		}
+	}
+	return nil
+}
+
+// String lists the attributes for people to read.
+func (x Extensions) String() string {
+	pairs := make([]string, len(x.sorted))
+	for i, e := range x.sorted {
+		pairs[i] = fmt.Sprintf("%q:%q", e.name, e.value.text)
+	}
+	return "{" + strings.Join(pairs, " ") + "}"
+}
+
+var nameChars = newCharset("abcdefghijklmnopqrstuvwxyz" + digits)
+
+// CheckExtensionName returns an error unless name may be used for an extension attribute.
+func CheckExtensionName(name string) error {
+	switch name {
+	case "id", "source", "specversion", "type", "datacontenttype", "dataschema", "subject", "time", "data":
+		return errors.New("the name is reserved by CloudEvents")
+	}
+	if name == "" || nameChars.fault(name) != "" {
+		return errors.New("a name may hold only the lower-case letters a-z and the digits 0-9")
+	}
+	return nil
+}

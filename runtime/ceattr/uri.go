@@ -1,0 +1,111 @@
+package ceattr
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+const (
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits  = "0123456789"
+	// RFC 3986's unreserved characters and sub-delimiters, which every component may hold.
+	plain = letters + digits + "-._~!$&'()*+,;="
+)
+
+// The characters of each component of a URI.
+var (
+	hexChars      = newCharset(digits + "abcdefABCDEF")
+	letterChars   = newCharset(letters)
+	schemeChars   = newCharset(letters + digits + "+-.")
+	userinfoChars = newCharset(plain + "%:")
+	hostChars     = newCharset(plain + "%")
+	portChars     = newCharset(digits)
+	pathChars     = newCharset(plain + "%:@/?")
+)
+
+type charset [256]bool
+
+func newCharset(chars string) *charset {
+	var set charset
+	for _, c := range []byte(chars) {
+		set[c] = true
+	}
+	return &set
+}
+
+// fault says why part is not made of the set's characters and whole escapes, or returns "".
+func (set *charset) fault(part string) string {
+	for i, r := range part {
+		if !set[part[i]] {
+			return fmt.Sprintf("%q is not allowed there unless percent-escaped", r)
+		}
+		if r == '%' && (i+2 >= len(part) || !hexChars[part[i+1]] || !hexChars[part[i+2]]) {
+			return "a % needs two hex digits after it"
+		}
+	}
+	return ""
+}
+
+// checkURI applies the grammar of RFC 3986. url.Parse cannot: it accepts
+// spaces and non-ASCII text, and refuses escapes in a host.
+func checkURI(text string, needScheme bool) error {
+	why := uriFault(text, needScheme)
+	switch {
+	case why == "":
+		return nil
+	case needScheme:
+		return mismatch(KindURI, text, why)
+	default:
+		return mismatch(KindURIRef, text, why)
+	}
+}
+
+func uriFault(text string, needScheme bool) string {
+	rest, fragment, _ := strings.Cut(text, "#")
+	if i := strings.IndexAny(rest, ":/?"); i >= 0 && rest[i] == ':' {
+		if !letterChars[rest[0]] || schemeChars.fault(rest[:i]) != "" {
+			return "the text before the first colon is not a scheme"
+		}
+		rest = rest[i+1:]
+	} else if needScheme {
+		return "it needs a scheme, such as https: or urn:"
+	}
+	if authority, ok := strings.CutPrefix(rest, "//"); ok {
+		rest = ""
+		if end := strings.IndexAny(authority, "/?"); end >= 0 {
+			authority, rest = authority[:end], authority[end:]
+		}
+		if why := authorityFault(authority); why != "" {
+			return why
+		}
+	}
+	if why := pathChars.fault(rest); why != "" {
+		return why
+	}
+	return pathChars.fault(fragment)
+}
+
+func authorityFault(authority string) string {
+	if userinfo, rest, ok := strings.Cut(authority, "@"); ok {
+		if why := userinfoChars.fault(userinfo); why != "" {
+			return why
+		}
+		authority = rest
+	}
+	host := authority
+	if i := strings.LastIndexByte(authority, ':'); i > strings.LastIndexByte(authority, ']') {
+		if portChars.fault(authority[i+1:]) != "" {
+			return "the port is not a number"
+		}
+		host = authority[:i]
+	}
+	if !strings.HasPrefix(host, "[") || !strings.HasSuffix(host, "]") {
+		return hostChars.fault(host)
+	}
+	literal := host[1 : len(host)-1]
+	if address, err := netip.ParseAddr(literal); err != nil || !address.Is6() {
+		return "the host in brackets is not an IPv6 address"
+	}
+	return userinfoChars.fault(literal)
+}
