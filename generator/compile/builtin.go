@@ -1,0 +1,58 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"github.com/bufbuild/protocompile"
+	"github.com/jhump/protoreflect/v2/protoprint"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/gofeaturespb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+)
+
+const (
+	optionsFile    = "cloudevents/options.proto"
+	validateFile   = "buf/validate/validate.proto"
+	goFeaturesFile = "google/protobuf/go_features.proto"
+)
+
+// Includes returns the text of the two imports that protoc and buf do not have, by file name.
+func Includes() (map[string]string, error) {
+	rules, err := new(protoprint.Printer).PrintProtoToString(validate.File_buf_validate_validate_proto)
+	if err != nil {
+		return nil, fmt.Errorf("printing %s: %w", validateFile, err)
+	}
+	const credit = "// The rules of protovalidate (https://protovalidate.com), by Buf Technologies, Inc.,\n" +
+		"// under the Apache License 2.0. Printed from their descriptor, so without comments.\n\n"
+	return map[string]string{optionsFile: cloudevents.Source, validateFile: credit + rules}, nil
+}
+
+func isIncluded(name string) bool {
+	name = "/" + name
+	return strings.HasSuffix(name, "/"+optionsFile) || strings.HasSuffix(name, "/"+validateFile)
+}
+
+// withBuiltIns supplies the imports that the user has no copy of.
+func withBuiltIns(files protocompile.Resolver) protocompile.Resolver {
+	return protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
+		found, err := files.FindFileByPath(name)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return found, err
+		}
+		// As source or bare descriptors, they link against whichever descriptor.proto the user has.
+		switch name {
+		case optionsFile:
+			return protocompile.SearchResult{Source: strings.NewReader(cloudevents.Source)}, nil
+		case validateFile:
+			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(validate.File_buf_validate_validate_proto)}, nil
+		case goFeaturesFile:
+			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(gofeaturespb.File_google_protobuf_go_features_proto)}, nil
+		}
+		return found, fmt.Errorf("cannot find %q; add the directory that holds it with -I", name)
+	}))
+}

@@ -1,0 +1,73 @@
+// Package generator is the protoc plugin. It reads a request into the model of
+// package model, and hands that to the emitters, which do not know each other.
+package generator
+
+import (
+	"fmt"
+
+	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/pluginpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/goapi"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/gofile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/jsoncodec"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/validators"
+)
+
+// Plugin answers a request from protoc or buf. If the schema has mistakes, the
+// response lists them all and holds no file.
+func Plugin(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
+	return respond(request, false)
+}
+
+// PluginWithMessages is [Plugin], and also writes the files that protoc-gen-go would.
+func PluginWithMessages(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
+	return respond(request, true)
+}
+
+func respond(request *pluginpb.CodeGeneratorRequest, withMessages bool) *pluginpb.CodeGeneratorResponse {
+	response, err := generate(request, withMessages)
+	if err != nil {
+		response = &pluginpb.CodeGeneratorResponse{Error: proto.String(err.Error())}
+	}
+	response.SupportedFeatures = proto.Uint64(uint64(pluginpb.CodeGeneratorResponse_FEATURE_PROTO3_OPTIONAL |
+		pluginpb.CodeGeneratorResponse_FEATURE_SUPPORTS_EDITIONS))
+	response.MinimumEdition = proto.Int32(int32(descriptorpb.Edition_EDITION_PROTO2))
+	response.MaximumEdition = proto.Int32(int32(descriptorpb.Edition_EDITION_2024))
+	return response
+}
+
+func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*pluginpb.CodeGeneratorResponse, error) {
+	plugin, err := protogen.Options{ParamFunc: func(name, _ string) error {
+		return fmt.Errorf("unknown parameter %q; see protoc-gen-cloudevents --help", name)
+	}}.New(request)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := model.LoadForGo(plugin)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range plugin.Files {
+		if withMessages && file.Generate {
+			gengo.GenerateFile(plugin, file)
+		}
+	}
+	for _, file := range schema.Files {
+		api, codec := gofile.New(file.File), gofile.New(file.File)
+		goapi.Emit(api, file)
+		jsoncodec.Emit(codec, file)
+		validators.Emit(codec, file)
+		if err := api.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_cloudevents.pb.go", file.GoImportPath)); err != nil {
+			return nil, err
+		}
+		if err := codec.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_cloudevents_codec.pb.go", file.GoImportPath)); err != nil {
+			return nil, err
+		}
+	}
+	return plugin.Response(), nil
+}

@@ -1,0 +1,157 @@
+package model
+
+import (
+	"cmp"
+	"strings"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// The numbers of the options fields in descriptor.proto, for source paths.
+const (
+	fileOptionsNumber    = 8
+	messageOptionsNumber = 7
+	fieldOptionsNumber   = 8
+)
+
+// annotation is one of our option messages, and where it is written.
+type annotation[M proto.Message] struct {
+	options M
+	site    site
+}
+
+// at returns the site of one of the option's fields.
+func (a annotation[M]) at(name protoreflect.Name) site {
+	return a.site.child(int32(a.options.ProtoReflect().Descriptor().Fields().ByName(name).Number()))
+}
+
+// eventReader turns the annotations of one file into events.
+type eventReader struct {
+	defaults annotation[*cloudevents.FileDefaults]
+	eventarc eventarcFile
+	problems Problems
+}
+
+func newEventReader(file *protogen.File) *eventReader {
+	defaults, _ := proto.GetExtension(file.Desc.Options(), cloudevents.E_Defaults).(*cloudevents.FileDefaults)
+	at := site{file: file.Desc}.child(fileOptionsNumber, int32(cloudevents.E_Defaults.TypeDescriptor().Number()))
+	return &eventReader{defaults: annotation[*cloudevents.FileDefaults]{defaults, at}, eventarc: readEventarcFile(file)}
+}
+
+func (r *eventReader) fail(at site, format string, args ...any) {
+	r.problems.add(at.position(), format, args...)
+}
+
+// read returns nil for a message that is no event.
+func (r *eventReader) read(message *protogen.Message) *Event {
+	options, _ := proto.GetExtension(message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
+	if options = r.eventarc.complete(message, options); options == nil {
+		return nil
+	}
+	at := declarationOf(message.Desc).child(messageOptionsNumber, int32(cloudevents.E_Event.TypeDescriptor().Number()))
+	own := annotation[*cloudevents.EventOptions]{options, at}
+	event := &Event{
+		Message:    message,
+		Payload:    r.payload(message, own),
+		Position:   at.position(),
+		Type:       options.GetType(),
+		Aliases:    options.GetAliases(),
+		Encoding:   runtime.EncodingJSON,
+		DataSchema: options.GetDataschema(),
+		Names:      r.names(message, own),
+	}
+	r.checkTypes(message, own)
+	if event.DataSchema != "" {
+		if err := ceattr.KindURI.Check(event.DataSchema); err != nil {
+			r.fail(own.at("dataschema"), "dataschema: %v", err)
+		}
+	}
+	if cmp.Or(options.GetEncoding(), r.defaults.options.GetEncoding()) == cloudevents.Encoding_ENCODING_PROTOBUF {
+		event.Encoding = runtime.EncodingProtobuf
+	}
+	if event.Payload == nil {
+		event.Payload = message // Its templates would only add noise to the data_field's problem.
+		return event
+	}
+	r.readTemplates(event, own)
+	r.readExtensions(event, own)
+	return event
+}
+
+func (r *eventReader) payload(message *protogen.Message, own annotation[*cloudevents.EventOptions]) *protogen.Message {
+	name := own.options.GetDataField()
+	if name == "" {
+		return message
+	}
+	field, err := findField(message, name)
+	switch {
+	case err != nil:
+		r.fail(own.at("data_field"), "data_field: %v", err)
+	case field.Message == nil || field.Desc.Cardinality() == protoreflect.Repeated:
+		r.fail(own.at("data_field"), "data_field: %s is %s; name a singular message field", name, describeField(field))
+	default:
+		return field.Message
+	}
+	return nil
+}
+
+func (r *eventReader) checkTypes(message *protogen.Message, own annotation[*cloudevents.EventOptions]) {
+	if own.options.GetType() == "" {
+		r.fail(own.at("type"), `event %s has no type; add one, such as type: "com.example.order.created.v1"`, message.Desc.Name())
+	} else {
+		r.checkType(own.at("type"), "type", own.options.GetType())
+	}
+	for i, alias := range own.options.GetAliases() {
+		r.checkType(own.at("aliases").child(int32(i)), "alias", alias)
+	}
+}
+
+func (r *eventReader) checkType(at site, what, name string) {
+	if err := ceattr.KindString.Check(name); err != nil {
+		r.fail(at, "%s: %v; remove that", what, err)
+	} else if name == "" || name != strings.TrimSpace(name) {
+		r.fail(at, "%s: %q is empty or has a space at one end; remove that", what, name)
+	}
+}
+
+func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.EventOptions]) {
+	options, payload := own.options, event.Payload
+	source, sourceSite := options.GetSource(), own.at("source")
+	if source == "" {
+		source, sourceSite = r.defaults.options.GetSource(), r.defaults.at("source")
+	}
+	event.Source = r.template(sourceSite, "source", source, payload, ceattr.KindURIRef)
+	event.Subject = r.template(own.at("subject"), "subject", options.GetSubject(), payload, ceattr.KindString)
+	event.ID = r.template(own.at("id"), "id", options.GetId(), payload, ceattr.KindString)
+	event.PartitionKey = r.template(own.at("partition_key"), "partition_key", options.GetPartitionKey(), payload, ceattr.KindString)
+	if event.ID.IsConstant() && event.Source.IsConstant() {
+		r.fail(own.at("id"), "id: %q would make every event a duplicate of the first; add a {field} placeholder, or remove id to get a UUID", event.ID.Text)
+	}
+
+	if options.GetTimeField() == "" {
+		return
+	}
+	path, err := resolvePath(payload, options.GetTimeField())
+	if err != nil {
+		r.fail(own.at("time_field"), "time_field: %v", err)
+	} else if leaf := path.Leaf(); leaf.Message == nil || leaf.Message.Desc.FullName() != timestampName {
+		r.fail(own.at("time_field"), "time_field: %s is %s; name a %s field", path, describeField(leaf), timestampName)
+	}
+	event.TimeField = path
+}
+
+const timestampName = "google.protobuf.Timestamp"
+
+func (r *eventReader) template(at site, attribute, text string, payload *protogen.Message, kind ceattr.Kind) Template {
+	template, faults := parseTemplate(text, payload, kind, attribute == "source")
+	for _, fault := range faults {
+		r.fail(at, "%s: %v", attribute, fault)
+	}
+	return template
+}

@@ -1,0 +1,112 @@
+package model
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/types/pluginpb"
+)
+
+// Load reads the events of a request for output other than Go, so it needs no
+// go_package and does not mind clashing Go names. A schema's mistakes come back as [Problems].
+func Load(request *pluginpb.CodeGeneratorRequest) (*Schema, error) {
+	// protogen insists on a Go package for every file.
+	packages := make([]string, len(request.GetProtoFile()))
+	for i, file := range request.GetProtoFile() {
+		packages[i] = fmt.Sprintf("M%s=unused/p%d", file.GetName(), i)
+	}
+	parameter := strings.Join(packages, ",")
+	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
+		FileToGenerate: request.GetFileToGenerate(),
+		ProtoFile:      request.GetProtoFile(),
+		Parameter:      &parameter,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return load(plugin, false)
+}
+
+// LoadForGo reads the events of the plugin's files, and also checks that their
+// Go code will compile. A schema's mistakes come back as [Problems].
+func LoadForGo(plugin *protogen.Plugin) (*Schema, error) { return load(plugin, true) }
+
+func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
+	schema := &Schema{Plugin: plugin}
+	var problems Problems
+	// Imports come first, so that a conflict is reported in the file that introduces it.
+	var files []*File
+	for _, source := range plugin.Files {
+		file, found := readFile(source)
+		files = append(files, file)
+		if source.Generate {
+			problems = append(problems, found...)
+			if len(file.Events) > 0 {
+				schema.Files = append(schema.Files, file)
+			}
+		}
+	}
+	problems = append(problems, checkIdentities(files)...)
+	problems = append(problems, checkRules(schema)...)
+	if forGo {
+		problems = append(problems, checkGoNames(files)...)
+		problems = append(problems, checkImportPaths(plugin)...)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return schema, nil
+}
+
+func readFile(source *protogen.File) (*File, Problems) {
+	file := &File{File: source}
+	reader := newEventReader(source)
+	for message := range nested(source.Messages) {
+		if event := reader.read(message); event != nil {
+			file.Events = append(file.Events, event)
+		}
+	}
+	return file, reader.problems
+}
+
+// nested yields the messages and all those declared inside them, except map entries.
+func nested(messages []*protogen.Message) iter.Seq[*protogen.Message] {
+	return func(yield func(*protogen.Message) bool) {
+		for _, message := range messages {
+			if !message.Desc.IsMapEntry() && !yield(message) {
+				return
+			}
+			for inner := range nested(message.Messages) {
+				if !yield(inner) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Reachable returns the roots and every message that they can contain, each
+// once, in order of first use. A map stands for its value type.
+func Reachable(roots ...*protogen.Message) []*protogen.Message {
+	var messages []*protogen.Message
+	seen := map[*protogen.Message]bool{}
+	var visit func(*protogen.Message)
+	visit = func(message *protogen.Message) {
+		if message == nil || seen[message] {
+			return
+		}
+		seen[message] = true
+		if !message.Desc.IsMapEntry() {
+			messages = append(messages, message)
+		}
+		for _, field := range message.Fields {
+			visit(field.Message)
+		}
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return messages
+}

@@ -1,0 +1,53 @@
+package model
+
+import (
+	"strings"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+)
+
+// checkImportPaths notices when buf's managed mode has moved the annotations to a Go package that does not exist.
+func checkImportPaths(plugin *protogen.Plugin) Problems {
+	var moved []*protogen.File
+	for _, original := range []protoreflect.FileDescriptor{cloudevents.File_cloudevents_options_proto, validate.File_buf_validate_validate_proto} {
+		file := plugin.FilesByPath[original.Path()]
+		if file != nil && goPackageOf(file.Desc) != goPackageOf(original) && string(file.GoImportPath) != goPackageOf(original) {
+			moved = append(moved, file)
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	mend := "managed:\n  enabled: true\n  disable:"
+	for _, file := range moved {
+		mend += "\n    - file_option: go_package\n      path: " + file.Desc.Path()
+	}
+	var problems Problems
+	problems.add(importOf(plugin, moved[0]), "the go_package of %s was rewritten to %q, where its Go code is not. If buf's managed mode did that, add this to buf.gen.yaml:\n\n%s\n",
+		moved[0].Desc.Path(), goPackageOf(moved[0].Desc), mend)
+	return problems
+}
+
+func goPackageOf(file protoreflect.FileDescriptor) string {
+	options, _ := file.Options().(*descriptorpb.FileOptions)
+	path, _, _ := strings.Cut(options.GetGoPackage(), ";")
+	return path
+}
+
+// importOf returns where a file of the request first imports target.
+func importOf(plugin *protogen.Plugin, target *protogen.File) Position {
+	const dependencyNumber = 3
+	for _, file := range plugin.Files {
+		for i, dependency := range file.Proto.GetDependency() {
+			if dependency == target.Desc.Path() {
+				return site{file: file.Desc}.child(dependencyNumber, int32(i)).position()
+			}
+		}
+	}
+	return PositionOf(target.Desc)
+}

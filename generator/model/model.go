@@ -1,0 +1,83 @@
+// Package model reads the options of a compiled schema into one checked
+// description of its events. Emitters work from it, and read no options themselves.
+package model
+
+import (
+	"google.golang.org/protobuf/compiler/protogen"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// Schema is the events of the files that a request asks for.
+type Schema struct {
+	// Files are the requested files that declare an event.
+	Files []*File
+	// Plugin has every file of the request, imports included.
+	Plugin *protogen.Plugin
+}
+
+// Events returns the events of all files.
+func (s *Schema) Events() []*Event {
+	var events []*Event
+	for _, file := range s.Files {
+		events = append(events, file.Events...)
+	}
+	return events
+}
+
+// File is one .proto file, with its events in order of declaration.
+type File struct {
+	*protogen.File
+	Events []*Event
+}
+
+// Payloads returns the payload types of the file's events, each once.
+func (f *File) Payloads() []*protogen.Message {
+	var payloads []*protogen.Message
+	seen := map[*protogen.Message]bool{}
+	for _, event := range f.Events {
+		if !seen[event.Payload] {
+			seen[event.Payload] = true
+			payloads = append(payloads, event.Payload)
+		}
+	}
+	return payloads
+}
+
+// Event is one event type, with the file's defaults applied.
+type Event struct {
+	// Message carries the annotation and the event's comment.
+	Message *protogen.Message
+	// Payload is Message, or the type of its data field.
+	Payload *protogen.Message
+	// Position is that of the annotation.
+	Position Position
+
+	Type    string
+	Aliases []string
+
+	ID, Source, Subject, PartitionKey Template
+	// TimeField is nil when events get the time of their construction.
+	TimeField FieldPath
+
+	Encoding   runtime.Encoding
+	DataSchema string
+	Extensions []*Extension
+	Names      Names
+}
+
+// Extension is a declared extension attribute.
+type Extension struct {
+	Name        string
+	Kind        ceattr.Kind
+	Required    bool
+	Value       Template
+	Description string
+	// GoName is the name of its getter.
+	GoName   string
+	Position Position
+}
+
+// IsParameter reports whether the constructor takes the extension's value from its caller.
+func (x *Extension) IsParameter() bool { return x.Required && x.Value.IsZero() }

@@ -1,0 +1,162 @@
+package model
+
+import (
+	"fmt"
+	"go/token"
+	"reflect"
+	"strings"
+	"unicode"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
+
+// Names are the exported Go names generated for an event.
+type Names struct {
+	Struct, TypeConstant, New, Decode, Send, Receive string
+}
+
+func (r *eventReader) names(message *protogen.Message, own annotation[*cloudevents.EventOptions]) Names {
+	base := r.goName(own.at("go_name"), own.options.GetGoName(), strings.TrimSuffix(message.GoIdent.GoName, "Event"))
+	names := Names{
+		Struct:       base + "Event",
+		TypeConstant: base + "EventType",
+		New:          "New" + base + "Event",
+		Decode:       "Decode" + base + "Event",
+		Send:         "Send" + base,
+		Receive:      "Receive" + base,
+	}
+	if names.Struct == message.GoIdent.GoName {
+		names.Struct = base + "CloudEvent"
+	}
+	return names
+}
+
+func (r *eventReader) goName(at site, chosen, derived string) string {
+	if chosen == "" {
+		return derived
+	}
+	if !token.IsIdentifier(chosen) || !token.IsExported(chosen) {
+		r.fail(at, "go_name %q is not an exported Go identifier; begin it with a capital letter, and use only letters, digits and underscores", chosen)
+		return derived
+	}
+	return chosen
+}
+
+// exported capitalises an ASCII name, and puts an X before a digit.
+func exported(name string) string {
+	if !unicode.IsLetter(rune(name[0])) {
+		return "X" + name
+	}
+	return strings.ToUpper(name[:1]) + name[1:]
+}
+
+// checkGoNames finds generated names that are taken, in any file of the same Go package that the request shows.
+func checkGoNames(files []*File) Problems {
+	packages := map[protogen.GoImportPath][]*File{}
+	for _, file := range files {
+		packages[file.GoImportPath] = append(packages[file.GoImportPath], file)
+	}
+	var problems Problems
+	for _, file := range files {
+		if siblings := packages[file.GoImportPath]; siblings[0] == file {
+			problems = append(problems, checkPackage(siblings)...)
+		}
+	}
+	return problems
+}
+
+func checkPackage(files []*File) Problems {
+	declared := map[string]protoreflect.Descriptor{}
+	var anyGenerated bool
+	for _, file := range files {
+		addDeclarations(declared, file.File)
+		anyGenerated = anyGenerated || file.Generate
+	}
+	if !anyGenerated {
+		return nil
+	}
+	var problems Problems
+	generated := map[string]*Event{}
+	for _, file := range files {
+		for _, event := range file.Events {
+			problems = append(problems, checkAccessors(event)...)
+			n := event.Names
+			for _, name := range []string{n.Struct, n.TypeConstant, n.New, n.Decode, n.Send, n.Receive} {
+				var other string
+				if d := declared[name]; d != nil {
+					other = fmt.Sprintf("%s (%v)", d.FullName(), PositionOf(d))
+				} else if first := generated[name]; first != nil {
+					other = fmt.Sprintf("event %s (%v)", first.Message.Desc.FullName(), first.Position)
+				} else {
+					generated[name] = event
+					continue
+				}
+				problems.add(event.Position, "the Go name %s of event %s clashes with that of %s; set go_name in the event's options",
+					name, event.Message.Desc.FullName(), other)
+				break
+			}
+		}
+	}
+	return problems
+}
+
+// addDeclarations records the exported names that protoc-gen-go gives the file's elements.
+func addDeclarations(declared map[string]protoreflect.Descriptor, file *protogen.File) {
+	addScope := func(enums []*protogen.Enum, extensions []*protogen.Extension) {
+		for _, enum := range enums {
+			for _, suffix := range []string{"", "_name", "_value"} {
+				declared[enum.GoIdent.GoName+suffix] = enum.Desc
+			}
+			for _, value := range enum.Values {
+				declared[value.GoIdent.GoName] = value.Desc
+			}
+		}
+		for _, extension := range extensions {
+			declared["E_"+extension.GoIdent.GoName] = extension.Desc
+		}
+	}
+	addScope(file.Enums, file.Extensions)
+	for message := range nested(file.Messages) {
+		declared[message.GoIdent.GoName] = message.Desc
+		declared[message.GoIdent.GoName+"_builder"] = message.Desc
+		addScope(message.Enums, message.Extensions)
+		for _, field := range message.Fields {
+			if field.Oneof != nil && !field.Oneof.Desc.IsSynthetic() {
+				declared[field.GoIdent.GoName] = field.Desc
+			}
+			if field.Desc.HasDefault() {
+				declared["Default_"+field.GoIdent.GoName] = field.Desc
+			}
+		}
+	}
+}
+
+func checkAccessors(event *Event) Problems {
+	var problems Problems
+	taken := map[string]string{}
+	for _, x := range event.Extensions {
+		for _, name := range []string{x.GoName, "Set" + x.GoName} {
+			other := taken[name]
+			if isEventMember(name) {
+				other = "a field or method that every event has"
+			}
+			if other != "" {
+				problems.add(x.Position, "the accessor %s of extension %q clashes with %s; set go_name on the extension", name, x.Name, other)
+				break
+			}
+			taken[name] = fmt.Sprintf("that of extension %q (%v)", x.Name, x.Position)
+		}
+	}
+	return problems
+}
+
+func isEventMember(name string) bool {
+	attributes := reflect.TypeFor[runtime.Attributes]()
+	_, isField := attributes.FieldByName(name)
+	_, isMethod := attributes.MethodByName(name)
+	return isField || isMethod || name == "Attributes" || name == "Data" || name == "Encode" || name == "Raw"
+}

@@ -1,0 +1,140 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// Template is an attribute's text with placeholders. The zero Template is one that the schema leaves out.
+type Template struct {
+	// Text is the template as it is written.
+	Text  string
+	Parts []Part
+}
+
+// Part is a placeholder if it has a Path, and otherwise literal text.
+type Part struct {
+	Literal string
+	Path    FieldPath
+	// Escaped is true when the field's value is percent-escaped.
+	Escaped bool
+}
+
+// IsZero reports whether the schema has no such template.
+func (t Template) IsZero() bool { return t.Text == "" }
+
+// IsConstant reports whether the template is text without placeholders.
+func (t Template) IsConstant() bool { return len(t.Parts) == 1 && t.Parts[0].Path == nil }
+
+var templateToken = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
+
+// parseTemplate reads a template for an attribute of the given kind.
+func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alwaysEscape bool) (Template, []error) {
+	template := Template{Text: text}
+	var faults []error
+	tokens := templateToken.FindAllString(text, -1)
+	escaped := alwaysEscape || (len(tokens) > 1 && (kind == ceattr.KindURI || kind == ceattr.KindURIRef))
+	for _, token := range tokens {
+		switch {
+		case token == "{{" || token == "}}":
+			template.appendLiteral(token[:1])
+		case token == "{" || token == "}":
+			faults = append(faults, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace", text, token))
+		case token[0] == '{':
+			path, err := resolvePlaceholder(payload, strings.TrimSpace(token[1:len(token)-1]))
+			if err != nil {
+				faults = append(faults, fmt.Errorf("placeholder %q: %w", token, err))
+			}
+			template.Parts = append(template.Parts, Part{Path: path, Escaped: escaped})
+		default:
+			template.appendLiteral(token)
+		}
+	}
+	if len(faults) > 0 {
+		return Template{Text: text}, faults
+	}
+	if err := template.check(kind); err != nil {
+		return template, []error{err}
+	}
+	return template, nil
+}
+
+func (t *Template) appendLiteral(text string) {
+	if last := len(t.Parts) - 1; last >= 0 && t.Parts[last].Path == nil {
+		t.Parts[last].Literal += text
+		return
+	}
+	t.Parts = append(t.Parts, Part{Literal: text})
+}
+
+func resolvePlaceholder(payload *protogen.Message, dotted string) (FieldPath, error) {
+	if dotted == "" {
+		return nil, errors.New("it is empty; put the name of a field in it")
+	}
+	path, err := resolvePath(payload, dotted)
+	if err == nil && path.Leaf().Message != nil {
+		return nil, fmt.Errorf("%s is %s; name a scalar or enum field", path, describeField(path.Leaf()))
+	}
+	return path, err
+}
+
+// check refuses a template that cannot give a value of the kind, judging by a few sample values for its fields.
+func (t Template) check(kind ceattr.Kind) error {
+	if t.IsZero() {
+		return nil
+	}
+	if t.IsConstant() {
+		return kind.Check(t.Parts[0].Literal)
+	}
+	holdsText := slices.ContainsFunc(t.Parts, func(p Part) bool { return p.Path != nil && isText(p.Path.Leaf()) && !p.Escaped })
+	if holdsText && kind != ceattr.KindString {
+		kind = ceattr.KindString // The field decides, so only Validate can tell.
+	}
+	var first error
+	// A word can stand for a scheme, and a number for a port.
+	for _, word := range []string{"x", "1"} {
+		err := kind.Check(t.sample(word))
+		if err == nil {
+			return nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return fmt.Errorf("%q cannot give a valid value; for example, %w", t.Text, first)
+}
+
+func isText(field *protogen.Field) bool {
+	return field.Desc.Kind() == protoreflect.StringKind || field.Desc.Kind() == protoreflect.BytesKind
+}
+
+func (t Template) sample(word string) string {
+	var text strings.Builder
+	for _, part := range t.Parts {
+		if part.Path == nil {
+			text.WriteString(part.Literal)
+			continue
+		}
+		switch field := part.Path.Leaf(); {
+		case isText(field):
+			text.WriteString(word)
+		case field.Enum != nil:
+			text.WriteString(string(field.Enum.Values[0].Desc.Name()))
+		case field.Desc.Kind() == protoreflect.BoolKind:
+			text.WriteString("true")
+		case field.Desc.Kind() == protoreflect.FloatKind || field.Desc.Kind() == protoreflect.DoubleKind:
+			text.WriteString("1.5")
+		default:
+			text.WriteString("1")
+		}
+	}
+	return text.String()
+}

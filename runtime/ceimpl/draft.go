@@ -1,0 +1,106 @@
+package ceimpl
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// Draft is an event under construction. Its methods fill in only the attributes
+// that the caller's options have left empty.
+type Draft struct {
+	attributes *runtime.Attributes
+	gaps       []gap
+}
+
+// gap is an attribute whose template could not be filled in.
+type gap struct{ attribute, field string }
+
+// Draft starts an event in a, and applies the caller's options to it.
+func (s *Spec[M]) Draft(a *runtime.Attributes, opts []runtime.EventOption) Draft {
+	a.SpecVersion, a.Type, a.DataContentType, a.DataSchema = "1.0", s.Type, string(s.Encoding), s.DataSchema
+	for _, apply := range opts {
+		apply(a)
+	}
+	return Draft{attributes: a}
+}
+
+// ID fills in the id.
+func (d *Draft) ID(template ...Part) { d.fill(&d.attributes.ID, "id", template) }
+
+// Source fills in the source.
+func (d *Draft) Source(template ...Part) { d.fill(&d.attributes.Source, "source", template) }
+
+// Subject fills in the subject.
+func (d *Draft) Subject(template ...Part) { d.fill(&d.attributes.Subject, "subject", template) }
+
+// Extension fills in an extension attribute.
+func (d *Draft) Extension(name string, kind ceattr.Kind, template ...Part) {
+	if _, ok := lookUp(d.attributes, name); ok {
+		return
+	}
+	var text string
+	if d.fill(&text, name, template); text != "" {
+		d.attributes.Extensions.Set(name, ceattr.Of(kind, text))
+	}
+}
+
+// Time fills in the time, if the payload has one.
+func (d *Draft) Time(t *timestamppb.Timestamp) {
+	if t != nil && d.attributes.Time.IsZero() {
+		d.attributes.Time = t.AsTime()
+	}
+}
+
+// Finish gives the event an id and a time, unless it has them.
+func (d *Draft) Finish() State {
+	a := d.attributes
+	// A random id in place of a template's would defeat the receiver's de-duplication.
+	if a.ID == "" && !slices.ContainsFunc(d.gaps, func(g gap) bool { return g.attribute == "id" }) {
+		a.ID = uuid.Must(uuid.NewV7()).String() // crypto/rand never returns an error.
+	}
+	if a.Time.IsZero() {
+		a.Time = time.Now().UTC()
+	}
+	return State{gaps: d.gaps}
+}
+
+func (d *Draft) fill(target *string, attribute string, template []Part) {
+	if *target != "" {
+		return
+	}
+	for _, part := range template {
+		if part.text == "" {
+			d.gaps = append(d.gaps, gap{attribute, part.field})
+			return
+		}
+	}
+	*target = render(template)
+}
+
+// checkGaps reports the first gap that the caller has not filled since.
+func checkGaps(a *runtime.Attributes, gaps []gap) error {
+	for _, g := range gaps {
+		var filled bool
+		switch g.attribute {
+		case "id":
+			filled = a.ID != ""
+		case "source":
+			filled = a.Source != ""
+		case "subject":
+			filled = a.Subject != ""
+		default:
+			_, filled = lookUp(a, g.attribute)
+		}
+		if !filled {
+			return fmt.Errorf("%s: its template needs {%s}, which was empty or unset when the event was made", g.attribute, g.field)
+		}
+	}
+	return nil
+}

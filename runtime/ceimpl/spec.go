@@ -1,0 +1,179 @@
+// Package ceimpl is what generated code calls. Nothing else should: its API
+// follows the generator's needs.
+package ceimpl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/decoding"
+)
+
+// IsAtLeastVersion1 is mentioned by generated files, so that a runtime too old
+// for them fails to compile. Later versions add constants and remove none.
+const IsAtLeastVersion1 = true
+
+// Message is a pointer to a generated protobuf message.
+type Message interface {
+	proto.Message
+	comparable
+}
+
+// JSONCodec writes and reads a payload as canonical protobuf JSON.
+type JSONCodec[M Message] interface {
+	// Marshal returns bytes that the caller owns.
+	Marshal(payload M) ([]byte, error)
+	// Unmarshal fills the empty payload, which keeps no reference to data. If a
+	// value could not be represented, lost says which and why.
+	Unmarshal(data []byte, payload M, refuseUnknownFields bool) (lost string, err error)
+}
+
+// Validator checks a payload against its protovalidate rules.
+type Validator[M Message] interface {
+	Validate(payload M) error
+}
+
+// Spec is what the schema says about one event type.
+type Spec[M Message] struct {
+	Type       string
+	Aliases    []string
+	Encoding   runtime.Encoding
+	DataSchema string
+	Extensions []Extension
+	JSON       JSONCodec[M]
+	Rules      Validator[M]
+}
+
+// Extension is a declared extension attribute.
+type Extension struct {
+	Name     string
+	Kind     ceattr.Kind
+	Required bool
+}
+
+// State is what a typed event remembers of how it was made.
+type State struct {
+	raw  *runtime.Event
+	gaps []gap
+	lost string
+}
+
+// Raw returns the event as it was received, or nil for one built here.
+func (s State) Raw() *runtime.Event { return s.raw }
+
+// Validate checks the attributes, the declared extensions and the payload.
+func (s *Spec[M]) Validate(a *runtime.Attributes, payload M, state State) error {
+	err := s.check(a, payload, state)
+	if err == nil {
+		err = inPayload(proto.CheckInitialized(payload))
+	}
+	if err != nil {
+		return invalid(a, err, false)
+	}
+	return nil
+}
+
+// Encode validates the event and encodes its payload.
+func (s *Spec[M]) Encode(a *runtime.Attributes, payload M, state State) (*runtime.Event, error) {
+	if state.lost != "" {
+		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.lost), false)
+	}
+	if err := s.check(a, payload, state); err != nil {
+		return nil, invalid(a, err, false)
+	}
+	e := &runtime.Event{Attributes: *a}
+	if err := s.marshal(e, payload); err != nil {
+		return nil, invalid(a, err, false)
+	}
+	// A value that came through a header, or from WithExtension, may be untyped text.
+	for _, declared := range s.Extensions {
+		if value, ok := lookUp(a, declared.Name); ok && value.Kind() != declared.Kind {
+			e.Extensions.Set(declared.Name, ceattr.Of(declared.Kind, value.String()))
+		}
+	}
+	return e, nil
+}
+
+// Decode checks a received event and fills the empty payload from it.
+func (s *Spec[M]) Decode(e *runtime.Event, payload M, opts []runtime.DecodeOption) (State, error) {
+	if e == nil {
+		return State{}, &runtime.InvalidEventError{Err: errors.New("the event is nil")}
+	}
+	options := resolve(opts)
+	state := State{raw: e}
+	err := s.checkAttributes(&e.Attributes)
+	if err == nil {
+		state.lost, err = s.unmarshal(e, payload, options.RefuseUnknownFields)
+	}
+	if err == nil && !options.SkipRules {
+		err = inPayload(s.Rules.Validate(payload))
+	}
+	if err != nil {
+		return State{}, invalid(&e.Attributes, err, true)
+	}
+	return state, nil
+}
+
+func resolve(opts []runtime.DecodeOption) decoding.Options {
+	if len(opts) == 0 {
+		return decoding.Options{} // Spares the usual call an allocation.
+	}
+	var options decoding.Options
+	for _, apply := range opts {
+		apply(&options)
+	}
+	return options
+}
+
+// check reports a broken rule even when the same field also left a gap in a template.
+func (s *Spec[M]) check(a *runtime.Attributes, payload M, state State) error {
+	var none M
+	if payload == none {
+		return errors.New("data: the payload is nil")
+	}
+	err := checkGaps(a, state.gaps)
+	if err == nil {
+		err = s.checkAttributes(a)
+	}
+	if err == nil {
+		_, err = isBinary(a.DataContentType)
+	}
+	return errors.Join(err, inPayload(s.Rules.Validate(payload)))
+}
+
+func (s *Spec[M]) checkAttributes(a *runtime.Attributes) error {
+	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
+		return fmt.Errorf("type: %.200q is not %q", a.Type, s.Type)
+	}
+	if err := a.Validate(); err != nil {
+		return errors.Unwrap(err)
+	}
+	for _, declared := range s.Extensions {
+		value, ok := lookUp(a, declared.Name)
+		if !ok && declared.Required {
+			return fmt.Errorf("extension %q: the attribute is required, but missing or empty", declared.Name)
+		}
+		if ok && value.Kind() != declared.Kind {
+			if err := declared.Kind.Check(value.String()); err != nil {
+				return fmt.Errorf("extension %q: %w", declared.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func inPayload(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("data: %w", err)
+}
+
+func invalid(a *runtime.Attributes, cause error, received bool) error {
+	return &runtime.InvalidEventError{ID: a.ID, Source: a.Source, Type: a.Type, Received: received, Err: cause}
+}
