@@ -1,0 +1,149 @@
+// Package cemem carries events within one process, through a bounded queue. It
+// needs no server, and delivers as cenats and cekafka do.
+//
+// The queue and its dead letters are in memory: they do not survive a crash.
+package cemem
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
+)
+
+// ErrStopped is the cause when an event is sent to a queue whose consumer has
+// been told to stop. The queue accepts events again with the next [Consume].
+var ErrStopped = errors.New("cemem: the queue's consumer has stopped")
+
+// Queue holds events from when they are sent until they are handled or
+// dead-lettered. It has any number of senders, and one consumer at a time.
+type Queue struct {
+	capacity delivery.Load
+
+	mu       sync.Mutex
+	entries  list.List // Of *entry, oldest first.
+	load     delivery.Load
+	loop     *delivery.Loop // Nil without a consumer.
+	stopped  bool
+	changed  chan struct{} // Closed when a waiting sender should look again.
+	dead     []cedelivery.DeadLetter
+	deadSize int
+}
+
+// QueueOption configures a [Queue].
+type QueueOption func(*Queue)
+
+// WithCapacity sets the number of events, and of bytes, at which the queue is
+// full. The defaults, which a value below 1 keeps, are 10,000 and 64 MiB.
+func WithCapacity(events, bytes int) QueueOption {
+	return func(q *Queue) {
+		if events > 0 {
+			q.capacity.Events = events
+		}
+		if bytes > 0 {
+			q.capacity.Bytes = bytes
+		}
+	}
+}
+
+// NewQueue returns an empty queue, which accepts events before it has a consumer.
+func NewQueue(opts ...QueueOption) *Queue {
+	q := &Queue{capacity: delivery.DefaultLimit}
+	for _, opt := range opts {
+		opt(q)
+	}
+	return q
+}
+
+// entry is an event in the queue.
+type entry struct {
+	delivery.Task
+	queue *Queue
+	place *list.Element // Nil once the event has left.
+}
+
+// handlerOf is the key of a context value: the *consumer that called the handler.
+type handlerOf struct{ *Queue }
+
+// put appends events, waiting for room, and returns how many it appended.
+func (q *Queue) put(ctx context.Context, events []*runtime.Event) (int, error) {
+	caller, _ := ctx.Value(handlerOf{q}).(*consumer)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for n := 0; n < len(events); {
+		// A handler that waited for room would wait for itself, and one that is
+		// draining has to be able to finish.
+		fromHandler := caller != nil && caller.loop == q.loop
+		switch {
+		case ctx.Err() != nil:
+			return n, ctx.Err()
+		case q.stopped && !fromHandler:
+			return n, ErrStopped
+		case q.load.Reaches(q.capacity) && !fromHandler:
+			q.wait(ctx)
+		default:
+			q.append(events[n])
+			n++
+		}
+	}
+	return len(events), nil
+}
+
+func (q *Queue) append(e *runtime.Event) {
+	en := &entry{queue: q}
+	en.Task = delivery.Task{Message: en, Event: e, Key: e.PartitionKey(), Size: sizeOf(e)}
+	en.place = q.entries.PushBack(en)
+	q.load.Add(en.Size)
+	if q.loop != nil {
+		q.loop.Add(&en.Task)
+	}
+}
+
+func (q *Queue) remove(en *entry) {
+	if en.place != nil {
+		q.entries.Remove(en.place)
+		en.place = nil
+		q.load.Remove(en.Size)
+		q.wake()
+	}
+}
+
+func (q *Queue) wait(ctx context.Context) {
+	if q.changed == nil {
+		q.changed = make(chan struct{})
+	}
+	changed := q.changed
+	q.mu.Unlock()
+	defer q.mu.Lock()
+	select {
+	case <-changed:
+	case <-ctx.Done():
+	}
+}
+
+func (q *Queue) wake() {
+	if q.changed != nil {
+		close(q.changed)
+		q.changed = nil
+	}
+}
+
+// Settle implements [delivery.Message].
+func (en *entry) Settle() {
+	en.queue.mu.Lock()
+	defer en.queue.mu.Unlock()
+	en.queue.remove(en)
+}
+
+func sizeOf(e *runtime.Event) int {
+	const bookkeeping = 256
+	size := bookkeeping + len(e.Data) + len(e.ID) + len(e.Source) + len(e.Type) + len(e.Subject) + len(e.DataSchema)
+	for name, value := range e.Extensions.All() {
+		size += len(name) + len(value.String())
+	}
+	return size
+}

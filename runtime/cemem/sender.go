@@ -1,0 +1,45 @@
+package cemem
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
+)
+
+// Sender is a [runtime.Sender] that puts events into a [Queue].
+type Sender struct{ queue *Queue }
+
+// NewSender returns a sender for q.
+func NewSender(q *Queue) (*Sender, error) {
+	if q == nil {
+		return nil, errors.New("cemem: NewSender needs a queue")
+	}
+	return &Sender{q}, nil
+}
+
+// Send puts copies of the events into the queue, in order. While the queue is
+// full it waits, until ctx ends. A handler of the same queue that passes on its
+// context never waits: its events go in over the capacity.
+func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
+	copies, err := sending.Prepare(events, func(e *runtime.Event) (*runtime.Event, error) {
+		e = delivery.Copy(e)
+		e.SpecVersion = cmp.Or(e.SpecVersion, "1.0")
+		return e, e.Validate()
+	})
+	if err != nil {
+		return err
+	}
+	accepted, err := s.queue.put(ctx, copies)
+	if err == nil {
+		return nil
+	}
+	failed := &runtime.SendError{}
+	for i := accepted; i < len(events); i++ {
+		failed.Failures = append(failed.Failures, runtime.SendFailure{Index: i, Event: events[i], Err: err, Retryable: true})
+	}
+	return failed
+}

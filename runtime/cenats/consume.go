@@ -1,0 +1,96 @@
+package cenats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
+)
+
+// Consume passes a stream's events to h until ctx ends, and acknowledges each
+// once it is handled or stored as a dead letter. It rides out server restarts.
+//
+// When ctx ends it drains, hands what is left back to the server, and returns
+// nil, or [cedelivery.ErrDrainTimeout] if it had to cancel a handler. It returns
+// early, after the same steps, if the connection is closed or the durable deleted.
+func Consume(ctx context.Context, js jetstream.JetStream, h runtime.Handler, cfg ConsumerConfig) error {
+	c, err := openConsumer(ctx, js, h, cfg)
+	if err == nil {
+		err = c.run(ctx, h)
+	} else if errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cenats: %w", err)
+	}
+	return nil
+}
+
+// consumer is one call of Consume.
+type consumer struct {
+	js      jetstream.JetStream
+	policy  cedelivery.Policy
+	letters *letterStore
+	loop    *delivery.Loop
+	// events reads the stream, and resent the dead letters that were sent again.
+	events, resent *source
+}
+
+func openConsumer(ctx context.Context, js jetstream.JetStream, h runtime.Handler, cfg ConsumerConfig) (*consumer, error) {
+	if h == nil {
+		return nil, errors.New("the handler is nil")
+	}
+	policy, err := delivery.Resolve(cfg.Policy)
+	if err != nil {
+		return nil, err
+	}
+	letters, err := newLetterStore(js, cfg)
+	if err != nil {
+		return nil, err
+	}
+	resent, err := letters.create(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := js.Stream(ctx, cfg.Stream)
+	if err != nil {
+		return nil, fmt.Errorf("stream %q: %w", cfg.Stream, err)
+	}
+	durable, err := openDurable(ctx, stream, cfg.Durable, cfg.FilterSubjects, letters.cfg.AckWait)
+	if err != nil {
+		return nil, err
+	}
+	if limit := durable.CachedInfo().Config.MaxAckPending; limit > 0 {
+		policy.MaxHeldEvents = min(policy.MaxHeldEvents, limit)
+	}
+	policy.Logger = policy.Logger.With("stream", cfg.Stream, "durable", cfg.Durable)
+	c := &consumer{js: js, policy: policy, letters: letters}
+	c.events, c.resent = newSource(c, durable), newSource(c, resent)
+	return c, nil
+}
+
+func (c *consumer) run(ctx context.Context, h runtime.Handler) error {
+	c.loop = delivery.Start(ctx, h, c.policy)
+	intake, intakeCtx := errgroup.WithContext(ctx)
+	var keepers errgroup.Group
+	drained := make(chan struct{})
+	for _, s := range []*source{c.events, c.resent} {
+		intake.Go(func() error { return s.read(intakeCtx) })
+		keepers.Go(func() error {
+			s.keepAlive(drained)
+			s.handBack()
+			return nil
+		})
+	}
+	<-intakeCtx.Done()
+	drainErr := c.loop.Stop()
+	intakeErr := intake.Wait()
+	close(drained)
+	return errors.Join(intakeErr, drainErr, keepers.Wait())
+}

@@ -1,0 +1,108 @@
+// Package cenats carries events over NATS JetStream, at least once.
+//
+// A [Sender] publishes to subjects that a stream of yours captures. [Consume]
+// reads that stream through a durable pull consumer, retries failed events, and
+// keeps those it gives up on for [DeadLetters] and [Resend].
+package cenats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
+)
+
+// Sender is a [runtime.Sender] that publishes to JetStream.
+type Sender struct {
+	js     jetstream.JetStream
+	prefix string
+	write  binding.WriteOptions
+}
+
+// SenderOption configures a [Sender].
+type SenderOption func(*Sender)
+
+// WithStructured writes each event as one JSON document, attributes included.
+func WithStructured() SenderOption { return func(s *Sender) { s.write.Structured = true } }
+
+// WithSpecVersion writes version "0.3" or "0.2" of CloudEvents in place of "1.0".
+func WithSpecVersion(version string) SenderOption {
+	return func(s *Sender) { s.write.SpecVersion = version }
+}
+
+// NewSender returns a sender that publishes each event to subjectPrefix + "." +
+// its type. A stream has to capture subjectPrefix + ".>". What a subject cannot
+// hold literally, such as a space or a wildcard in a type, is percent-escaped.
+func NewSender(js jetstream.JetStream, subjectPrefix string, opts ...SenderOption) (*Sender, error) {
+	if js == nil {
+		return nil, errors.New("cenats: NewSender needs a JetStream")
+	}
+	if err := checkPrefix(subjectPrefix); err != nil {
+		return nil, fmt.Errorf("cenats: %w", err)
+	}
+	s := &Sender{js: js, prefix: subjectPrefix + "."}
+	for _, opt := range opts {
+		opt(s)
+	}
+	if err := s.write.Check(); err != nil {
+		return nil, fmt.Errorf("cenats: %w", err)
+	}
+	return s, nil
+}
+
+// Send publishes the events in order, many at a time, and returns once the
+// stream has acknowledged each. It waits until ctx ends or, if ctx has no
+// deadline, until the server has been silent for the JetStream's default timeout.
+//
+// Sending an event again is safe: within its duplicate window, the stream stores
+// one message for each source, id and type.
+func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
+	maxPayload := int(s.js.Conn().MaxPayload())
+	msgs, err := sending.Prepare(events, func(e *runtime.Event) (*nats.Msg, error) { return s.message(e, maxPayload) })
+	if err != nil {
+		return err
+	}
+	outcomes := publish(ctx, s.js, msgs)
+	for i, err := range outcomes {
+		if errors.Is(err, jetstream.ErrNoStreamResponse) {
+			outcomes[i] = fmt.Errorf("%w: does a stream capture the subject %q?", err, msgs[i].Subject)
+		}
+	}
+	return sending.Report(events, outcomes, isRetryable)
+}
+
+func (s *Sender) message(e *runtime.Event, maxPayload int) (*nats.Msg, error) {
+	msg := &nats.Msg{Header: nats.Header{}}
+	values := make([]string, 0, 8+e.Extensions.Len()) // One array for all headers.
+	setHeader := func(name, value string) {
+		values = append(values, value)
+		msg.Header[name] = values[len(values)-1 : len(values) : len(values)]
+	}
+	var err error
+	if msg.Data, err = binding.NATS.Write(e, s.write, setHeader); err != nil {
+		return nil, err
+	}
+	if msg.Subject = s.prefix + escapeTokens(e.Type); len(msg.Subject) > maxSubjectBytes {
+		return nil, fmt.Errorf("%w: the event's type makes it longer than %d bytes", nats.ErrBadSubject, maxSubjectBytes)
+	}
+	// The subject stands for the type, and lets one event go to two prefixes of a stream.
+	setHeader(jetstream.MsgIDHeader, messageID(msg.Subject, e.Source, e.ID))
+	if size := msg.Size() - len(msg.Subject); size > maxPayload && maxPayload > 0 {
+		return nil, fmt.Errorf("%w: the event takes %d bytes, and the server allows %d", nats.ErrMaxPayload, size, maxPayload)
+	}
+	return msg, nil
+}
+
+func isRetryable(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.Code != http.StatusBadRequest
+	}
+	return !errors.Is(err, nats.ErrMaxPayload) && !errors.Is(err, nats.ErrConnectionClosed)
+}

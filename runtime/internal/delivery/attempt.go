@@ -1,0 +1,107 @@
+package delivery
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/invoke"
+)
+
+const (
+	maxCauseBytes = 1024
+
+	burialTimeout    = 10 * time.Second
+	firstBurialDelay = 100 * time.Millisecond
+	maxBurialDelay   = 5 * time.Second
+)
+
+// Copy returns an event that shares nothing changeable with e.
+func Copy(e *runtime.Event) *runtime.Event {
+	return &runtime.Event{Attributes: e.Attributes, Data: bytes.Clone(e.Data)}
+}
+
+// call makes one attempt at a task.
+func (l *Loop) call(t *Task) (settled bool, delay time.Duration) {
+	t.attempts++
+	t.Err = invoke.Handler(t.Scope.ctx, l.handler, Copy(t.Event))
+	if t.Err == nil {
+		if t.lane != nil {
+			t.lane.failing = false
+		}
+		t.Message.Settle()
+		return true, 0
+	}
+	if !runtime.ShouldRetry(t.Event, t.Err) || l.givesUp(t) {
+		t.hopeless, t.backOff = true, nil
+		return false, 0
+	}
+	if t.backOff == nil {
+		t.backOff = newBackOff(l.policy.FirstRetryDelay, l.policy.MaxRetryDelay)
+	}
+	asked, _ := runtime.RetryDelay(t.Err)
+	delay = max(t.backOff.NextBackOff(), asked)
+	level := slog.LevelDebug
+	if t.attempts == 1 {
+		level = slog.LevelWarn
+	}
+	l.log(t, level, "handler failed; the event will be retried", slog.Duration("delay", delay))
+	return false, delay
+}
+
+// givesUp reports whether a task that has just failed is out of attempts.
+//
+// A key that fails for good sheds one event per round of retries, so a busy one
+// would fill the loop and shut out all others. Once it is close to that, and
+// has failed through a whole round, its events get one attempt each.
+func (l *Loop) givesUp(t *Task) bool {
+	exhausted := t.attempts >= l.policy.MaxAttempts
+	if t.lane == nil || !exhausted && !t.lane.failing {
+		return exhausted
+	}
+	t.lane.failing = true
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return exhausted || l.held.Reaches(l.limit.eighths(6)) && t.lane.load.Events > 1 && t.lane.load.Reaches(l.limit.eighths(1))
+}
+
+// bury makes one attempt to store a task as a dead letter.
+func (l *Loop) bury(t *Task) (settled bool, delay time.Duration) {
+	ctx, cancel := context.WithTimeout(t.Scope.ctx, burialTimeout)
+	defer cancel()
+	cause := t.Err.Error()
+	if len(cause) > maxCauseBytes {
+		cause = strings.Clone(strings.ToValidUTF8(cause[:maxCauseBytes], ""))
+	}
+	err := t.Message.Bury(ctx, cedelivery.DeadLetter{Cause: cause, Attempts: t.attempts, Time: time.Now()})
+	if err == nil {
+		l.log(t, slog.LevelError, "event dead-lettered")
+		t.Message.Settle()
+		return true, 0
+	}
+	level := slog.LevelDebug
+	if t.backOff == nil {
+		level, t.backOff = slog.LevelError, newBackOff(firstBurialDelay, maxBurialDelay)
+	}
+	l.log(t, level, "cannot store a dead letter; the event stays unsettled until it can be", slog.Any("store_error", err))
+	return false, t.backOff.NextBackOff()
+}
+
+func (l *Loop) log(t *Task, level slog.Level, text string, attrs ...slog.Attr) {
+	if !l.policy.Logger.Enabled(t.Scope.ctx, level) {
+		return
+	}
+	if e := t.Event; e != nil {
+		attrs = append(attrs, slog.String("type", e.Type), slog.String("source", e.Source), slog.String("id", e.ID))
+	}
+	attrs = append(attrs, slog.Int("attempts", t.attempts), slog.Any("error", t.Err))
+	if panicked, ok := errors.AsType[*invoke.PanicError](t.Err); ok {
+		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
+	}
+	l.policy.Logger.LogAttrs(t.Scope.ctx, level, text, attrs...)
+}
