@@ -10,6 +10,10 @@ var (
 	// ErrNoHandler is the cause when a [Mux] has no handler for an event's type.
 	ErrNoHandler = errors.New("no handler for the event type")
 
+	// ErrWrongType is the cause when a generated Decode function is given an
+	// event of another type.
+	ErrWrongType = errors.New("wrong event type")
+
 	// ErrUnsupportedContentType is the cause when a payload or an envelope is
 	// in a format that the receiver cannot read.
 	ErrUnsupportedContentType = errors.New("unsupported content type")

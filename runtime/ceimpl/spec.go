@@ -148,7 +148,7 @@ func (s *Spec[M]) check(a *runtime.Attributes, payload M, state State) error {
 
 func (s *Spec[M]) checkAttributes(a *runtime.Attributes) error {
 	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
-		return fmt.Errorf("type: %.200q is not %q", a.Type, s.Type)
+		return fmt.Errorf("%w: %.200q is not %q", runtime.ErrWrongType, a.Type, s.Type)
 	}
 	if err := a.Validate(); err != nil {
 		return errors.Unwrap(err)
