@@ -1,0 +1,85 @@
+package generator_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
+)
+
+const preamble = `syntax = "proto3"; package p; import "cloudevents/options.proto"; import "buf/validate/validate.proto";` + "\n"
+
+// event is a schema whose line 2 declares an event with the given options.
+func event(options string) string {
+	return preamble + `message E { option (cloudevents.event) = {` + options + `};
+  string order_id = 1; repeated string tags = 2; map<string, string> labels = 3; Inner inner = 4; bool flag = 5;
+  message Inner { double ratio = 1; }
+}
+`
+}
+
+func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
+	second := func(options string) string { return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }` }
+	m := scratch.New(t)
+	for _, test := range []struct{ schema, want string }{
+		{event(``), `2:\d+: event E has no type; add one`},
+		{event(`type: " t"`), `2:\d+: type: .* space`},
+		{event(`type: "a\nb"`), `2:\d+: type: .* control character`},
+		{event(`type: "t" aliases: "t"`), `2:\d+: "t" is listed twice`},
+		{event(`type: "t"`) + second(`type: "t"`), `6:\d+: duplicate type "t": p.E \(a.proto:2:\d+\)`},
+		{event(`type: "t"`) + second(`type: "u" aliases: "t"`), `6:\d+: duplicate type "t"`},
+		{event(`type: "t" subject: "{nope}"`), `2:\d+: subject: .* no field "nope"; use one of order_id, tags`},
+		{event(`type: "t" subject: "{orderId}"`), `2:\d+: .* write order_id`},
+		{event(`type: "t" id: "{tags}"`), `2:\d+: id: .* is repeated`},
+		{event(`type: "t" partition_key: "{labels}"`), `2:\d+: partition_key: .* is a map`},
+		{event(`type: "t" subject: "{inner}"`), `2:\d+: .* name a scalar or enum field`},
+		{event(`type: "t" subject: "{order_id.x}"`), `2:\d+: .* has no field "x"`},
+		{event(`type: "t" subject: "{order_id"`), `2:\d+: .* unmatched \{`},
+		{event(`type: "t" subject: "{}"`), `2:\d+: .* is empty`},
+		{event(`type: "t" source: "my shop"`), `2:\d+: source: .* not a valid URI-reference`},
+		{event(`type: "t" source: "/é/{order_id}"`), `2:\d+: source: .* not a valid URI-reference`},
+		{event(`type: "t" dataschema: "/schemas/1"`), `2:\d+: dataschema: .* needs a scheme`},
+		{event(`type: "t" time_field: "order_id"`), `2:\d+: time_field: .* name a google.protobuf.Timestamp`},
+		{event(`type: "t" data_field: "order_id"`), `2:\d+: data_field: .* name a singular message field`},
+		{event(`type: "t" data_field: "inner" subject: "{order_id}"`), `2:\d+: .* Inner has no field "order_id"`},
+		{event(`type: "t" source: "/s" id: "same"`), `2:\d+: id: .* duplicate of the first`},
+		{event(`type: "t" source: "/s" id: "{order_id}"`) + second(`type: "u" source: "/s" id: "{order_id}"`), `6:\d+: id .* duplicates`},
+		{event(`type: "t" extensions: {name: "tenant_id"}`), `2:\d+: .* a-z .* call it "tenantid"`},
+		{event(`type: "t" extensions: {name: "source"}`), `2:\d+: .* reserved`},
+		{event(`type: "t" extensions: {name: "data"}`), `2:\d+: .* reserved`},
+		{event(`type: "t" extensions: [{name: "a"}, {name: "a"}]`), `2:\d+: .* declared twice`},
+		{event(`type: "t" extensions: {name: "n" type: ATTRIBUTE_TYPE_INTEGER value: "ten"}`), `2:\d+: .* not a valid Integer`},
+		{event(`type: "t" extensions: {name: "n" type: ATTRIBUTE_TYPE_INTEGER value: "{inner.ratio}"}`), `2:\d+: .* not a valid Integer`},
+		{event(`type: "t" extensions: {name: "encode"}`), `2:\d+: the accessor Encode .* go_name`},
+		{event(`type: "t" extensions: [{name: "a"}, {name: "b" go_name: "SetA"}]`), `2:\d+: the accessor SetA .* extension "a"`},
+		{event(`type: "t" go_name: "lower"`), `2:\d+: go_name "lower" is not an exported`},
+		{event(`type: "t"`) + `enum EEventType { X = 0; }`, `2:\d+: the Go name EEventType of event p.E clashes with that of p.EEventType \(a.proto:6:1\); set go_name`},
+		{event(`type: "t"`) + second(`type: "u" go_name: "E"`), `6:\d+: the Go name EEvent of event p.F clashes with that of event p.E`},
+		{event(`type: "t"`) + `option (cloudevents.defaults).source = "/{nope}";`, `6:\d+: source: .* E has no field "nope"`},
+		{preamble + `message E { option (cloudevents.event).type = "t";` + "\n" + `string a = 1 [(buf.validate.field).string.pattern = "("]; }`, `3:\d+: .* field a`},
+		{preamble + `message E { option (cloudevents.event).type = "t";` + "\n" + `strin a = 1; }`, `3:1: .* unknown type strin`},
+		{preamble + `import "gone.proto";`, `2:\d+: cannot find "gone.proto"`},
+	} {
+		m.Write("a.proto", test.schema)
+		if err := m.Generate("", "a.proto"); err == nil || !regexp.MustCompile(`^a\.proto:`+test.want+`[^\n]*$`).MatchString(err.Error()) {
+			t.Errorf("%s\ngot  %v\nwant %s", test.schema, err, test.want)
+		}
+	}
+}
+
+func TestAllMistakesComeInOneRun(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", event(`source: "a b" subject: "{x}{y}" extensions: {name: "A"}`))
+	m.Write("b.proto", preamble+`message G { option (cloudevents.event) = {}; int32 n = 1 [(buf.validate.field).string.min_len = 1]; }`)
+	err := m.Generate("", ".")
+	if err == nil || strings.Count(err.Error(), "a.proto:") != 5 || strings.Count(err.Error(), "b.proto:") != 2 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownParameterIsRefused(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", event(`type: "t"`))
+	wantError(t, m.Generate("path=source_relative", "a.proto"), `unknown parameter "path"`)
+}

@@ -1,0 +1,57 @@
+package runtime_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
+
+func minimalAttributes() runtime.Attributes {
+	return runtime.Attributes{ID: "1", Source: "/shop", Type: "com.example.ping", SpecVersion: "1.0"}
+}
+
+func TestValidateNamesTheAttributeAtFault(t *testing.T) {
+	for _, test := range []struct {
+		change runtime.EventOption
+		want   string // Empty if the attributes are valid.
+	}{
+		{func(a *runtime.Attributes) { a.SpecVersion = "" }, ""},
+		{func(a *runtime.Attributes) { a.DataSchema = "type.googleapis.com/shop.v1.Order" }, ""},
+		{func(a *runtime.Attributes) { a.DataSchema, a.SpecVersion = "/schemas/1", "0.3" }, ""},
+		{func(a *runtime.Attributes) { a.DataContentType = `Text/Plain; charset="utf-8"` }, ""},
+		{runtime.WithExtension("3plcarrierwithalongname", "x"), ""},
+		{runtime.WithID(""), "id: "},
+		{runtime.WithSource("/a b"), "source: "},
+		{runtime.WithSubject("a\nb"), "subject: "},
+		{runtime.WithTime(time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)), "time: "},
+		{func(a *runtime.Attributes) { a.Type = "" }, "type: "},
+		{func(a *runtime.Attributes) { a.SpecVersion = "1.0.2" }, "specversion: "},
+		{func(a *runtime.Attributes) { a.DataSchema = "/schemas/1" }, "dataschema: "},
+		{func(a *runtime.Attributes) { a.DataSchema = "schemas/order" }, "dataschema: "},
+		{func(a *runtime.Attributes) { a.DataContentType = "json" }, "datacontenttype: "},
+		{runtime.WithExtension("tenant_id", "x"), `"tenant_id": a name may hold only`},
+		{runtime.WithExtension("source", "x"), `"source": the name is reserved`},
+		{runtime.WithExtension("data", true), `"data": the name is reserved`},
+		{runtime.WithExtension("big", int64(1)<<31), `"big": "2147483648" is not a valid Integer`},
+	} {
+		a := minimalAttributes()
+		test.change(&a)
+		err := a.Validate()
+		_, typed := errors.AsType[*runtime.InvalidEventError](err)
+		if (test.want == "" && err != nil) || (test.want != "" && (!typed || !strings.Contains(err.Error(), test.want))) {
+			t.Errorf("Validate of %+v = %v, want %q", a, err, test.want)
+		}
+	}
+}
+
+func TestCausedByKeepsTheCorrelationOfAFlow(t *testing.T) {
+	first, second, third := &runtime.Event{Attributes: minimalAttributes()}, runtime.Attributes{ID: "2"}, runtime.Attributes{ID: "3"}
+	runtime.CausedBy(first)(&second)
+	runtime.CausedBy(second)(&third)
+	if got, want := third.Extensions.String(), `{"causationid":"2" "correlationid":"1"}`; got != want {
+		t.Errorf("extensions = %s, want %s", got, want)
+	}
+}
