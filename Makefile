@@ -1,13 +1,44 @@
-.PHONY: demo test lint generate interop install
+.PHONY: demo test lint generate interop interop-tools bench install dist
 
-MODULES := . integration
+GOLANGCI_LINT ?= $(CURDIR)/.tools/lint/bin/golangci-lint
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+BENCH ?= .
+BENCHFLAGS ?= -benchtime 300ms -count 3
 
-# each runs a command in every module.
-each = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
+# each runs a command in the published module and then in integration/.
+each = $(1) && cd integration && $(1)
+
+# Generates the orders example from its schema, and runs both of its services.
+demo:
+	go generate ./examples/orders
+	go run ./examples/orders
 
 test:
 	$(call each,go test -race ./...)
 
-# Runs every //go:generate line, and refreshes the golden files.
+lint: $(GOLANGCI_LINT)
+	$(call each,$(GOLANGCI_LINT) run ./...)
+
+$(CURDIR)/.tools/lint/bin/golangci-lint:
+	micromamba create -y -q -p $(CURDIR)/.tools/lint -c conda-forge golangci-lint=2.12.2
+
+# Rewrites all generated code, the golden files included.
 generate:
 	$(call each,go generate ./...)
+
+# Tests against real compilers, other SDKs and Apache Kafka.
+interop: interop-tools
+	cd integration && go test -race -tags interop -run '^TestInterop' ./...
+
+interop-tools:
+	for setup in integration/*/setup.sh; do $$setup || exit 1; done
+
+bench:
+	cd integration && go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./... | go run ./bench/table
+
+install:
+	go install ./cmd/protoc-gen-cloudevents
+
+# Writes archives and their checksums to dist/.
+dist:
+	go run ./internal/dist $(PLATFORMS)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -104,3 +105,21 @@ func (m *Module) Command(program string, args ...string) *exec.Cmd {
 	command.Env = append(os.Environ(), "GOWORK=off")
 	return command
 }
+
+// Plugin returns the path of the plugin's binary, built from this checkout.
+func (m *Module) Plugin() string {
+	m.t.Helper()
+	path, err := buildPlugin()
+	if err != nil {
+		m.t.Fatalf("building the plugin: %v", err)
+	}
+	return path
+}
+
+var buildPlugin = sync.OnceValues(func() (string, error) {
+	path, err := exec.Command("go", "-C", Root(), "tool", "-n", "protoc-gen-cloudevents").Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(string(exit.Stderr))
+	}
+	return strings.TrimSpace(string(path)), err
+})

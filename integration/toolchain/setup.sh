@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs the compilers that the plugin is tested under: Debian's protoc, which
+# predates editions, a current protoc from conda-forge, and buf.
+set -euo pipefail
+tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools
+
+if [ ! -x /usr/bin/protoc ] || [ ! -f /usr/include/google/protobuf/descriptor.proto ]; then
+  sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+  $sudo apt-get update -qq
+  $sudo apt-get install -y -qq protobuf-compiler libprotobuf-dev >/dev/null
+fi
+[ -x "$tools/protoc/bin/protoc" ] || micromamba create -y -q -p "$tools/protoc" -c conda-forge libprotobuf=7.35.1
+[ -x "$tools/buf/node_modules/.bin/buf" ] || npm install --silent --no-audit --no-fund --prefix "$tools/buf" @bufbuild/buf@1.76.0
