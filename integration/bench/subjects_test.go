@@ -1,0 +1,116 @@
+package bench_test
+
+import (
+	"fmt"
+	"testing"
+
+	"buf.build/go/protovalidate"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/bench/benchpb"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cetest"
+)
+
+// payload is a benchmark message, with the methods that the peers' plugins add.
+type payload interface {
+	proto.Message
+	GetId() string
+	MarshalVT() ([]byte, error)
+	UnmarshalVT([]byte) error
+	Validate() error
+}
+
+// subject is one payload, and our generated code for it.
+type subject struct {
+	name      string
+	eventType string
+	payload   payload
+	empty     func() payload
+
+	encode    func(...runtime.EventOption) (*runtime.Event, error)
+	decode    func(*runtime.Event) error
+	marshal   func() ([]byte, error)
+	unmarshal func([]byte) error
+	validate  func() error
+}
+
+func newSubject[T any, M interface {
+	*T
+	payload
+}, E cetest.Event](
+	name string, data M, spec *ceimpl.Spec[M],
+	construct func(M, ...runtime.EventOption) E, decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
+) subject {
+	return subject{
+		name: name, eventType: spec.Type, payload: data,
+		empty:  func() payload { return M(new(T)) },
+		encode: func(opts ...runtime.EventOption) (*runtime.Event, error) { return construct(data, opts...).Encode() },
+		decode: func(e *runtime.Event) error {
+			_, err := decode(e)
+			return err
+		},
+		marshal: func() ([]byte, error) { return spec.JSON.Marshal(data) },
+		unmarshal: func(text []byte) error {
+			_, err := spec.JSON.Unmarshal(text, new(T), false)
+			return err
+		},
+		validate: func() error { return spec.Rules.Validate(data) },
+	}
+}
+
+const small, medium, large = 250, 1000, 50_000
+
+// subjects returns the three schemas at each size.
+func subjects(sizes ...int) []subject {
+	var all []subject
+	for _, size := range sizes {
+		label := fmt.Sprintf("%dKB", size/1000)
+		if size < 1000 {
+			label = fmt.Sprintf("%dB", size)
+		}
+		all = append(all,
+			newSubject("text-"+label, benchpb.SampleTicket(size), benchpb.TicketSpec, benchpb.NewTicketEvent, benchpb.DecodeTicketEvent),
+			newSubject("numbers-"+label, benchpb.SampleTelemetry(size), benchpb.TelemetrySpec, benchpb.NewTelemetryEvent, benchpb.DecodeTelemetryEvent),
+			newSubject("nested-"+label, benchpb.SampleRollout(size), benchpb.RolloutSpec, benchpb.NewRolloutEvent, benchpb.DecodeRolloutEvent),
+		)
+	}
+	return all
+}
+
+// measure times one implementation of a piece of work, which has to succeed.
+func measure(b *testing.B, name, implementation string, work func() error) {
+	b.Run(name+"/"+implementation, func(b *testing.B) {
+		b.ReportAllocs()
+		if err := work(); err != nil { // Also lets both sides prepare their caches.
+			b.Fatal(err)
+		}
+		for b.Loop() {
+			if err := work(); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+// TestSamples keeps the benchmarks honest: the payloads have about their stated size, and every stack accepts them.
+func TestSamples(t *testing.T) {
+	for _, size := range []int{small, medium, large} {
+		for _, s := range subjects(size) {
+			text, err := s.marshal()
+			if err != nil || len(text) < size*3/4 || len(text) > size*5/4 {
+				t.Errorf("%s has %d bytes (%v)", s.name, len(text), err)
+			}
+			if got := s.empty(); protojson.Unmarshal(text, got) != nil || !proto.Equal(got, s.payload) {
+				t.Errorf("%s reads back as %v", s.name, got)
+			}
+			for _, err := range []error{s.validate(), protovalidate.Validate(s.payload), s.payload.Validate()} {
+				if err != nil {
+					t.Errorf("%s: %v", s.name, err)
+				}
+			}
+		}
+	}
+}
