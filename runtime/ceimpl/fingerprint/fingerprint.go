@@ -32,6 +32,12 @@ func Of(message protoreflect.MessageDescriptor) uint64 {
 	return known.sums[message]
 }
 
+// OfFields hashes only what decides the Go types of a message's own fields, and
+// their order. It is for code that takes all else from the linked descriptor.
+func OfFields(message protoreflect.MessageDescriptor) uint64 {
+	return hash(appendFields(nil, message)...)
+}
+
 // walk is Tarjan's search for groups of messages that all reach each other. A
 // group is hashed as a whole, so the result is the same wherever a cycle is entered.
 type walk struct {
@@ -75,20 +81,33 @@ func settle(group []protoreflect.MessageDescriptor) {
 	}
 }
 
+func appendFields(facts []any, message protoreflect.MessageDescriptor) []any {
+	for i := range message.Fields().Len() {
+		field := message.Fields().Get(i)
+		facts = append(facts, field.Name(), field.Number(), int(field.Kind()), int(field.Cardinality()), field.HasPresence())
+		if oneof := field.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+			facts = append(facts, "oneof", oneof.Name())
+		}
+		if field.IsMap() {
+			facts = appendFields(facts, field.Message())
+		}
+	}
+	return facts
+}
+
 func hashMessage(message protoreflect.MessageDescriptor) uint64 {
-	facts := []any{message.FullName(), message.IsMapEntry(), rules(message)}
+	facts := appendFields([]any{message.FullName(), rules(message)}, message)
 	for i := range message.ExtensionRanges().Len() {
 		facts = append(facts, message.ExtensionRanges().Get(i))
 	}
+	for i := range message.Oneofs().Len() {
+		facts = append(facts, rules(message.Oneofs().Get(i)))
+	}
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
-		facts = append(facts, field.Name(), field.JSONName(), field.Number(),
-			int(field.Kind()), int(field.Cardinality()), field.HasPresence(), rules(field))
+		facts = append(facts, field.JSONName(), rules(field))
 		if field.HasDefault() {
 			facts = append(facts, "default", field.Default().Interface())
-		}
-		if oneof := field.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
-			facts = append(facts, "oneof", oneof.Name(), rules(oneof))
 		}
 		if next := field.Message(); next != nil {
 			facts = append(facts, next.FullName(), known.sums[next]) // Zero within the group.
