@@ -1,0 +1,181 @@
+package pbjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// maxPooled is the size of the largest buffer that is kept for the next payload.
+const maxPooled = 1 << 20
+
+// Decoder reads one payload. After a failure every read gives a zero value, so
+// that generated code checks no errors.
+type Decoder struct {
+	tokens tokenizer
+	// lookahead finds the type of an Any.
+	lookahead tokenizer
+	// seen is a stack with a byte for each field and oneof of each open message.
+	seen []uint8
+	// unescaped holds the latest string that had escapes.
+	unescaped []byte
+	reading
+}
+
+// reading is the part of a Decoder that does not outlast a payload.
+type reading struct {
+	data          []byte
+	refuseUnknown bool
+	// field is the one whose value comes next.
+	field *field
+	// shared is the block of memory that the next short strings go into.
+	shared    strings.Builder
+	anyDepth  int
+	err, lost *fault
+}
+
+var decoders = sync.Pool{New: func() any { return new(Decoder) }}
+
+func decode(root *field, data []byte, m proto.Message, refuseUnknown bool) (lost string, err error) {
+	d := decoders.Get().(*Decoder)
+	d.data, d.refuseUnknown, d.field = data, refuseUnknown, root
+	d.tokens.start(data)
+	d.message(m)
+	if rest := bytes.TrimLeft(data[d.offset():], " \t\r\n"); len(rest) > 0 {
+		d.fail("invalid JSON: %s follows the payload", excerpt(rest))
+	}
+	if d.err != nil {
+		err = errors.New(d.err.explain(data))
+	} else if d.lost != nil {
+		lost = d.lost.explain(data)
+	}
+	if cap(d.unescaped)+cap(d.seen) <= maxPooled {
+		d.tokens.start(nil)
+		d.reading = reading{}
+		decoders.Put(d)
+	}
+	return lost, err
+}
+
+// tokenizer reads JSON in place. It refuses to nest deeper than maxDepth.
+type tokenizer struct {
+	jsontext.Decoder
+	input bytes.Buffer
+}
+
+// Repeated names are the codec's concern: it has to allow them in fields that it skips.
+var allowRepeats = []jsontext.Options{jsontext.AllowDuplicateNames(true)}
+
+func (t *tokenizer) start(data []byte) {
+	t.input = *bytes.NewBuffer(data)
+	t.Reset(&t.input, allowRepeats...)
+}
+
+func (d *Decoder) offset() int { return int(d.tokens.InputOffset()) }
+
+// fail blames the token or value that was read last. The first failure stands.
+func (d *Decoder) fail(format string, args ...any) {
+	if d.err == nil {
+		d.err = &fault{d.offset(), fmt.Sprintf(format, args...)}
+	}
+}
+
+func (d *Decoder) refuse(value []byte, want string) {
+	d.fail("%s is not a valid %s", excerpt(value), want)
+}
+
+// lose notes that the value read last is not in the message.
+func (d *Decoder) lose(format string, name []byte) {
+	if d.lost == nil {
+		d.lost = &fault{d.offset(), fmt.Sprintf(format, quote(name))}
+	}
+}
+
+func (d *Decoder) failSyntax(err error) {
+	offset := len(d.data)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = int(syntax.ByteOffset), syntax.Err
+	} else if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	if d.err == nil {
+		d.err = &fault{offset, fmt.Sprintf("invalid JSON at byte %d: %v", offset, err)}
+	}
+}
+
+// placeholder stands for a value that could not be read.
+var placeholder = []byte("null")
+
+// value reads a name or a whole value. It is never empty, and is part of the input.
+func (d *Decoder) value() []byte {
+	value, err := d.tokens.ReadValue()
+	if err != nil {
+		d.failSyntax(err)
+		return placeholder
+	}
+	return value
+}
+
+// open reads the start of an object or array.
+func (d *Decoder) open(kind jsontext.Kind) bool {
+	if d.tokens.PeekKind() != kind {
+		want := "object"
+		if kind == '[' {
+			want = "array"
+		}
+		d.fail("%s is not an %s", excerpt(d.value()), want)
+		return false
+	}
+	d.delimiter()
+	return d.err == nil
+}
+
+// more reports whether the open object or array goes on, and otherwise reads its end.
+func (d *Decoder) more() bool {
+	if d.err != nil {
+		return false
+	}
+	// Cheaper than asking the tokenizer, which checks the comma with the next value.
+	if at := d.offset(); at < len(d.data) && d.data[at] == ',' {
+		return true
+	}
+	if kind := d.tokens.PeekKind(); kind != '}' && kind != ']' {
+		return true
+	}
+	d.delimiter()
+	return false
+}
+
+func (d *Decoder) delimiter() {
+	if _, err := d.tokens.ReadToken(); err != nil {
+		d.failSyntax(err)
+	}
+}
+
+// skipNull reads the value of an object's member, if that is null.
+func (d *Decoder) skipNull() bool {
+	if at := d.offset() + len(":"); at < len(d.data) && d.data[at] > ' ' && d.data[at] != 'n' && d.data[at] != ':' {
+		return false
+	}
+	if d.tokens.PeekKind() != 'n' {
+		return false
+	}
+	d.value()
+	return true
+}
+
+// rare reads a value that is not in its usual form, such as 1e3 for an integer,
+// as the well-known type m. Which of those are valid is for protojson to say.
+func rare[M proto.Message](d *Decoder, value []byte, m M, want string) M {
+	if d.err == nil && protojson.Unmarshal(value, m) != nil {
+		d.refuse(value, want)
+	}
+	return m
+}

@@ -1,0 +1,78 @@
+package pbjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// maxDepth is how deep objects and arrays may nest. It is the tokenizer's limit,
+// so that nothing is written that cannot be read.
+const maxDepth = 10000
+
+// Encoder writes one payload. It remembers a failure, so that generated code checks no errors.
+type Encoder struct {
+	out []byte
+	// fields are those of the open message, and field is the one whose value comes next.
+	fields          []field
+	field           *field
+	depth, anyDepth int
+	err             *fault
+}
+
+var encoders = sync.Pool{New: func() any { return new(Encoder) }}
+
+func encode(root *field, m proto.Message) ([]byte, error) {
+	e := encoders.Get().(*Encoder)
+	*e = Encoder{out: e.out[:0], field: root}
+	e.message(m)
+	if e.err != nil {
+		return nil, errors.New(e.err.explain(e.out))
+	}
+	if cap(e.out) > maxPooled {
+		return e.out, nil
+	}
+	data := bytes.Clone(e.out)
+	encoders.Put(e)
+	return data, nil
+}
+
+// Field writes the name of the open message's field with the given index. Its value comes next.
+func (e *Encoder) Field(index int) *Encoder { return e.name(&e.fields[index]) }
+
+func (e *Encoder) name(f *field) *Encoder {
+	e.field = f
+	e.out = append(e.out, f.label...)
+	return e
+}
+
+// fail stands in for a value that cannot be written. The first failure stands.
+func (e *Encoder) fail(format string, args ...any) {
+	e.out = append(e.out, placeholder...)
+	if e.err == nil {
+		e.err = &fault{len(e.out), fmt.Sprintf(format, args...)}
+	}
+}
+
+// open begins an object or array, each of whose members has to start with a comma.
+func (e *Encoder) open() (start int, ok bool) {
+	if e.depth == maxDepth || e.err != nil {
+		e.fail("the payload nests deeper than %d levels", maxDepth)
+		return 0, false
+	}
+	e.depth++
+	return len(e.out), true
+}
+
+// close turns the first comma into the opening bracket.
+func (e *Encoder) close(start int, opening, closing byte) {
+	e.depth--
+	if len(e.out) == start {
+		e.out = append(e.out, opening)
+	}
+	e.out[start] = opening
+	e.out = append(e.out, closing)
+}

@@ -1,0 +1,130 @@
+package pbjson
+
+import (
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// writeReflected writes the value of the current field, whatever its Go type.
+func writeReflected(e *Encoder, value protoreflect.Value) {
+	switch fd := e.field.descriptor; {
+	case fd.IsMap():
+		reflectedMaps(fd).write(e, value.Map())
+	case fd.IsList():
+		list := value.List()
+		e.list(list.Len(), func(i int) { writeSingle(e, list.Get(i)) })
+	default:
+		writeSingle(e, value)
+	}
+}
+
+// readReflected reads the value of the current field into m.
+func readReflected(d *Decoder, m protoreflect.Message) {
+	switch fd := d.field.descriptor; {
+	case fd.IsMap():
+		reflectedMaps(fd).read(d, m.Mutable(fd).Map())
+	case fd.IsList():
+		list := m.Mutable(fd).List()
+		for ok := d.open('['); ok && d.more(); {
+			list.Append(readSingle(d))
+		}
+	default:
+		m.Set(fd, readSingle(d))
+	}
+}
+
+func writeSingle(e *Encoder, value protoreflect.Value) {
+	switch e.field.kind {
+	case protoreflect.BoolKind:
+		WriteBool(e, value.Bool())
+	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
+		WriteInt32(e, int32(value.Int()))
+	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
+		WriteInt64(e, value.Int())
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		WriteUint32(e, uint32(value.Uint()))
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		WriteUint64(e, value.Uint())
+	case protoreflect.FloatKind:
+		WriteFloat(e, float32(value.Float()))
+	case protoreflect.DoubleKind:
+		WriteDouble(e, value.Float())
+	case protoreflect.StringKind:
+		WriteString(e, value.String())
+	case protoreflect.BytesKind:
+		WriteBytes(e, value.Bytes())
+	case protoreflect.EnumKind:
+		WriteEnum(e, value.Enum())
+	default:
+		if m := value.Message(); m.IsValid() {
+			e.message(m.Interface())
+		} else {
+			e.emptyMessage()
+		}
+	}
+}
+
+func readSingle(d *Decoder) protoreflect.Value {
+	switch d.field.kind {
+	case protoreflect.BoolKind:
+		return protoreflect.ValueOfBool(ReadBool(d))
+	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
+		return protoreflect.ValueOfInt32(ReadInt32(d))
+	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
+		return protoreflect.ValueOfInt64(ReadInt64(d))
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		return protoreflect.ValueOfUint32(ReadUint32(d))
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return protoreflect.ValueOfUint64(ReadUint64(d))
+	case protoreflect.FloatKind:
+		return protoreflect.ValueOfFloat32(ReadFloat(d))
+	case protoreflect.DoubleKind:
+		return protoreflect.ValueOfFloat64(ReadDouble(d))
+	case protoreflect.StringKind:
+		return protoreflect.ValueOfString(ReadString(d))
+	case protoreflect.BytesKind:
+		return protoreflect.ValueOfBytes(ReadBytes(d))
+	case protoreflect.EnumKind:
+		return protoreflect.ValueOfEnum(ReadEnum[protoreflect.EnumNumber](d))
+	default:
+		return protoreflect.ValueOfMessage(d.newMessage().ProtoReflect())
+	}
+}
+
+// mapCodec takes a reflected map through WriteMap and ReadMap.
+type mapCodec interface {
+	write(*Encoder, protoreflect.Map)
+	read(*Decoder, protoreflect.Map)
+}
+
+func reflectedMaps(fd protoreflect.FieldDescriptor) mapCodec {
+	switch fd.MapKey().Default().Interface().(type) {
+	case bool:
+		return keyedBy[bool]{}
+	case int32:
+		return keyedBy[int32]{}
+	case int64:
+		return keyedBy[int64]{}
+	case uint32:
+		return keyedBy[uint32]{}
+	case uint64:
+		return keyedBy[uint64]{}
+	default:
+		return keyedBy[string]{}
+	}
+}
+
+type keyedBy[K Key] struct{}
+
+func (keyedBy[K]) write(e *Encoder, m protoreflect.Map) {
+	entries := make(map[K]protoreflect.Value, m.Len())
+	for key, value := range m.Range {
+		entries[key.Interface().(K)] = value
+	}
+	WriteMap(e, entries, writeSingle)
+}
+
+func (keyedBy[K]) read(d *Decoder, m protoreflect.Map) {
+	for key, value := range ReadMap[K](d, readSingle) {
+		m.Set(protoreflect.ValueOf(key).MapKey(), value)
+	}
+}

@@ -1,0 +1,77 @@
+package pbjson
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+func writeTimestamp(e *Encoder, m *timestamppb.Timestamp) {
+	if err := m.CheckValid(); err != nil {
+		e.fail("%v", err)
+		return
+	}
+	out := time.Unix(m.Seconds, 0).UTC().AppendFormat(append(e.out, '"'), time.RFC3339)
+	e.out = append(appendFraction(out[:len(out)-len("Z")], m.Nanos), `Z"`...)
+}
+
+func readTimestamp(d *Decoder, m *timestamppb.Timestamp) {
+	value := d.value()
+	text := d.unquote(value)
+	// Package time drops a tenth digit of the fraction, where protojson refuses it.
+	_, fraction, _ := bytes.Cut(text, []byte("."))
+	var t time.Time
+	if t.UnmarshalText(text) != nil || len(fraction) > 9 && len(bytes.TrimLeft(fraction[:10], "0123456789")) == 0 {
+		d.refuse(value, "timestamp (RFC 3339)")
+	}
+	if m.Seconds, m.Nanos = t.Unix(), int32(t.Nanosecond()); !m.IsValid() {
+		d.refuse(value, "timestamp (years 1 to 9999)")
+	}
+}
+
+func writeDuration(e *Encoder, m *durationpb.Duration) {
+	if err := m.CheckValid(); err != nil {
+		e.fail("%v", err)
+		return
+	}
+	out, seconds, nanos := append(e.out, '"'), m.Seconds, m.Nanos
+	if seconds < 0 || nanos < 0 {
+		out, seconds, nanos = append(out, '-'), -seconds, -nanos
+	}
+	e.out = append(appendFraction(strconv.AppendInt(out, seconds, 10), nanos), `s"`...)
+}
+
+func readDuration(d *Decoder, m *durationpb.Duration) {
+	value := d.value()
+	text, ok := bytes.CutSuffix(d.unquote(value), []byte("s"))
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	if ok && len(fraction) <= 9 && (len(whole) == 1 || !bytes.HasPrefix(whole, []byte("0"))) {
+		nine := []byte("000000000")
+		copy(nine, fraction)
+		seconds, badSeconds := strconv.ParseUint(string(whole), 10, 32)
+		nanos, badNanos := strconv.ParseUint(string(nine), 10, 32)
+		if badSeconds == nil && badNanos == nil {
+			m.Seconds, m.Nanos = int64(seconds), int32(nanos)
+			return
+		}
+	}
+	rare(d, value, m, `duration (such as "1.5s")`)
+}
+
+// appendFraction writes 0, 3, 6 or 9 digits.
+func appendFraction(out []byte, nanos int32) []byte {
+	if nanos == 0 {
+		return out
+	}
+	// A leading 1 keeps the zeros after it, and then becomes the point.
+	padded, point := 1e9+int64(nanos), len(out)
+	for padded%1000 == 0 {
+		padded /= 1000
+	}
+	out = strconv.AppendInt(out, padded, 10)
+	out[point] = '.'
+	return out
+}
