@@ -12,17 +12,26 @@ import (
 // is empty, and changing a copy never changes the original.
 type Extensions struct {
 	// Copies share the array, so it is never written after it is built.
-	sorted []extension
+	sorted []Extension
 }
 
-type extension struct {
-	name  string
-	value Value
+// Extension is one extension attribute.
+type Extension struct {
+	Name  string
+	Value Value
+}
+
+// NewExtensions returns the set of the given attributes, which is quicker than
+// setting them one by one. Of two with the same name, the first counts.
+func NewExtensions(attributes ...Extension) Extensions {
+	sorted := append([]Extension(nil), attributes...)
+	slices.SortStableFunc(sorted, func(a, b Extension) int { return strings.Compare(a.Name, b.Name) })
+	return Extensions{slices.CompactFunc(sorted, func(a, b Extension) bool { return a.Name == b.Name })}
 }
 
 func (x Extensions) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(x.sorted, name, func(e extension, name string) int {
-		return strings.Compare(e.name, name)
+	return slices.BinarySearchFunc(x.sorted, name, func(e Extension, name string) int {
+		return strings.Compare(e.Name, name)
 	})
 }
 
@@ -32,7 +41,7 @@ func (x Extensions) Len() int { return len(x.sorted) }
 // Get returns the attribute with the given name, and whether there is one.
 func (x Extensions) Get(name string) (Value, bool) {
 	if i, ok := x.find(name); ok {
-		return x.sorted[i].value, true
+		return x.sorted[i].Value, true
 	}
 	return Value{}, false
 }
@@ -41,7 +50,7 @@ func (x Extensions) Get(name string) (Value, bool) {
 func (x Extensions) All() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for _, e := range x.sorted {
-			if !yield(e.name, e.value) {
+			if !yield(e.Name, e.Value) {
 				return
 			}
 		}
@@ -55,9 +64,9 @@ func (x *Extensions) Set(name string, value Value) {
 	if found {
 		after = after[1:]
 	}
-	sorted := make([]extension, i+1+len(after))
+	sorted := make([]Extension, i+1+len(after))
 	copy(sorted, x.sorted[:i])
-	sorted[i] = extension{name, value}
+	sorted[i] = Extension{name, value}
 	copy(sorted[i+1:], after)
 	x.sorted = sorted
 }
@@ -72,12 +81,12 @@ func (x *Extensions) Delete(name string) {
 // Validate returns an error that names the first attribute with a bad name or value.
 func (x Extensions) Validate() error {
 	for _, e := range x.sorted {
-		err := CheckExtensionName(e.name)
+		err := CheckExtensionName(e.Name)
 		if err == nil {
-			err = e.value.Validate()
+			err = e.Value.Validate()
 		}
 		if err != nil {
-			return fmt.Errorf("extension %.80q: %w", e.name, err)
+			return fmt.Errorf("extension %.80q: %w", e.Name, err)
 		}
 	}
 	return nil
@@ -87,7 +96,7 @@ func (x Extensions) Validate() error {
 func (x Extensions) String() string {
 	pairs := make([]string, len(x.sorted))
 	for i, e := range x.sorted {
-		pairs[i] = fmt.Sprintf("%q:%q", e.name, e.value.text)
+		pairs[i] = fmt.Sprintf("%q:%q", e.Name, e.Value.text)
 	}
 	return "{" + strings.Join(pairs, " ") + "}"
 }

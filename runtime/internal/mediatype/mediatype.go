@@ -32,12 +32,31 @@ func Essence(contentType string) string {
 
 // IsJSON reports whether the subtype is json or ends in +json.
 func IsJSON(contentType string) bool {
+	if contentType == JSON || contentType == Protobuf {
+		return contentType == JSON
+	}
 	essence := Essence(contentType)
 	return strings.HasSuffix(essence, "/json") || strings.HasSuffix(essence, "+json")
 }
 
 // IsProtobuf reports whether contentType stands for a binary protobuf message.
 func IsProtobuf(contentType string) bool {
+	if contentType == JSON || contentType == Protobuf {
+		return contentType == Protobuf
+	}
 	essence := Essence(contentType)
 	return essence == Protobuf || essence == "application/x-protobuf" || strings.HasSuffix(essence, "+protobuf")
+}
+
+// IsText reports whether contentType is known to be text: text/*, XML, or any type with a charset.
+func IsText(contentType string) bool {
+	essence := Essence(contentType)
+	if strings.HasPrefix(essence, "text/") || strings.HasSuffix(essence, "/xml") || strings.HasSuffix(essence, "+xml") {
+		return true
+	}
+	if !strings.Contains(contentType, ";") {
+		return false
+	}
+	_, parameters, _ := mime.ParseMediaType(contentType)
+	return parameters["charset"] != ""
 }

@@ -1,0 +1,120 @@
+package binding
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+)
+
+// coded marks the bytes that a header value cannot hold as they are.
+var coded = func() (set [256]bool) {
+	for c := range set {
+		set[c] = c <= ' ' || c > '~' || c == '"' || c == '%'
+	}
+	return set
+}()
+
+func needsCoding(text string) bool {
+	for i := range len(text) {
+		if coded[text[i]] {
+			return true
+		}
+	}
+	return false
+}
+
+// percentEncode codes text, except for the bytes in keep.
+func percentEncode(text, keep string) string {
+	out := make([]byte, 0, len(text)+16)
+	for _, c := range []byte(text) {
+		if coded[c] && strings.IndexByte(keep, c) < 0 {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
+
+// percentDecode differs from url.PathUnescape in keeping a % that starts no
+// escape, which can only come from a sender that does not encode.
+func percentDecode(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if text[i] == '%' && i+2 < len(text) {
+			if decoded, err := hex.AppendDecode(out, []byte(text[i+1:i+3])); err == nil {
+				out, i = decoded, i+2
+				continue
+			}
+		}
+		out = append(out, text[i])
+	}
+	return string(out)
+}
+
+// unquote resolves text if the whole of it is one quoted string of RFC 7230.
+func unquote(text string) string {
+	if !strings.HasPrefix(text, `"`) {
+		return text
+	}
+	var out []byte
+	for i := 1; i < len(text); i++ {
+		switch {
+		case text[i] == '"' && i == len(text)-1:
+			return string(out)
+		case text[i] == '"':
+			return text
+		case text[i] == '\\' && i+1 < len(text):
+			i++
+		}
+		out = append(out, text[i])
+	}
+	return text
+}
+
+// unquoteJSON resolves text if the whole of it is one JSON string.
+func unquoteJSON(text string) string {
+	if strings.HasPrefix(text, `"`) {
+		if content, err := jsontext.AppendUnquote(nil, text); err == nil {
+			return string(content)
+		}
+	}
+	return text
+}
+
+// decodeValue returns the canonical string that a header value stands for.
+func (p *Protocol) decodeValue(v *format.Version, name, text string) string {
+	var received, decoded string
+	switch {
+	case !p.percentCoded:
+		return text
+	case p.http && v.JSONHeaders:
+		received, decoded = unquoteJSON(text), unquoteJSON(percentDecode(text))
+	default:
+		received = unquote(text)
+		decoded = percentDecode(received)
+	}
+	// A sender that does not encode leaves the escapes of a URI as they are.
+	if len(decoded) != len(received) && (name == "source" || name == v.SchemaName || name == "dataref") &&
+		ceattr.KindURIRef.Check(decoded) != nil && ceattr.KindURIRef.Check(received) == nil {
+		return received
+	}
+	return decoded
+}
+
+// encodeJSONValue returns a header value of version 0.2. Core attributes stay
+// bare where they can, as the Go SDK of that time requires.
+func encodeJSONValue(v *format.Version, field format.Field) string {
+	if text := field.Value.String(); !v.IsExtension(field.Name) && text[0] != '"' {
+		return percentEncode(text, "")
+	}
+	return percentEncode(string(format.AppendJSONValue(nil, field.Value)), ` "`)
+}

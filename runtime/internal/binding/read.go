@@ -1,0 +1,175 @@
+package binding
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+)
+
+// Read returns the one event in a message, validated. Its error is a received
+// [*runtime.InvalidEventError]. In binary mode the event keeps body and the
+// header values, so the caller must not reuse their memory.
+func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtime.Event, error) {
+	m := p.scan(headers)
+	defer m.release()
+	return m.event(body)
+}
+
+// ReadAll is like Read, but also takes a batch of at most limit events.
+func (p *Protocol) ReadAll(headers iter.Seq2[string, string], body []byte, limit int) (events []*runtime.Event, batch bool, err error) {
+	m := p.scan(headers)
+	defer m.release()
+	if !m.batch || m.err != nil {
+		e, err := m.event(body)
+		if err != nil {
+			return nil, false, err
+		}
+		return []*runtime.Event{e}, false, nil
+	}
+	events, err = readBatch(m.format, body, limit)
+	return events, true, err
+}
+
+func readBatch(f *format.Format, body []byte, limit int) ([]*runtime.Event, error) {
+	events := []*runtime.Event{}
+	if err := f.ReadBatch(body, limit, func(e format.Event) { events = append(events, convert(e)) }); err != nil {
+		return nil, &runtime.InvalidEventError{Received: true, Err: err}
+	}
+	return events, nil
+}
+
+func convert(e format.Event) *runtime.Event {
+	return &runtime.Event{Attributes: runtime.Attributes(e.Attributes), Data: e.Data}
+}
+
+// message is what the headers of a message say.
+type message struct {
+	*Protocol
+	// fields has the values of the attribute headers, still coded.
+	fields    []format.Field
+	tracing   [len(tracingHeaders)]string
+	mediaType string
+	// format is nil in binary mode.
+	format *format.Format
+	batch  bool
+	err    error
+
+	// addFunc is add, bound once so that scanning allocates nothing.
+	addFunc func(name, value string) bool
+}
+
+var messages = sync.Pool{New: func() any {
+	m := new(message)
+	m.addFunc = m.add
+	return m
+}}
+
+func (m *message) release() {
+	clear(m.fields)
+	*m = message{fields: m.fields[:0], addFunc: m.addFunc}
+	messages.Put(m)
+}
+
+// scan collects the headers and selects the mode.
+func (p *Protocol) scan(headers iter.Seq2[string, string]) *message {
+	m := messages.Get().(*message)
+	m.Protocol = p
+	headers(m.addFunc)
+	switch {
+	case isEnvelope(m.mediaType):
+		if m.format, m.batch = format.ByMediaType(m.mediaType); m.format == nil {
+			m.err = fmt.Errorf("%w %.80q: the event formats are JSON and protobuf", runtime.ErrUnsupportedContentType, m.mediaType)
+		}
+	case !p.http && (m.mediaType == "" || p.prefixedContentType) && format.Find(m.fields, "specversion") == "":
+		m.format = format.JSON // Brokers had structured JSON before they had headers.
+	}
+	return m
+}
+
+func (m *message) add(header, value string) bool {
+	switch {
+	case m.IsAttributeHeader(header):
+		if len(m.fields) <= format.MaxFields {
+			m.fields = append(m.fields, format.Field{Name: m.attributeName(header), Value: ceattr.String(value)})
+		}
+	case len(header) == len(m.contentType) && hasPrefixFold(header, m.contentType) && value != "":
+		if m.mediaType != "" && m.mediaType != value {
+			m.err = errors.New("datacontenttype: Content-Type occurs twice, with different values")
+		}
+		m.mediaType = value
+	case m.http && hasPrefixFold(header, "Trace"):
+		for i, tracing := range tracingHeaders {
+			if strings.EqualFold(header, tracing.header) {
+				m.tracing[i] = strings.TrimPrefix(m.tracing[i]+","+value, ",")
+			}
+		}
+	}
+	return true
+}
+
+func (m *message) event(body []byte) (*runtime.Event, error) {
+	var e format.Event
+	err := m.err
+	switch {
+	case err != nil:
+	case m.batch:
+		err = fmt.Errorf("%w %.80q: one event is expected, not a batch", runtime.ErrUnsupportedContentType, m.mediaType)
+	case m.format != nil:
+		e, err = m.format.Read(body)
+	default:
+		e.Attributes, err = m.attributes()
+		if len(body) > 0 || m.tombstones {
+			e.Data = body
+		}
+	}
+	if err != nil {
+		return nil, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
+	}
+	return convert(e), nil
+}
+
+// attributes reads the headers of binary mode.
+func (m *message) attributes() (format.Attributes, error) {
+	if len(m.fields) > format.MaxFields {
+		return format.Attributes{}, format.ErrTooManyAttributes
+	}
+	specVersion := format.Find(m.fields, "specversion")
+	if specVersion == "" && m.http {
+		return format.Attributes{}, errors.New("specversion: there is no ce-specversion header, " +
+			"and the Content-Type is not an event format such as " + format.JSON.MediaType)
+	}
+	v, err := format.VersionOf(unquote(m.decodeValue(format.V1, "specversion", specVersion)))
+	if err != nil {
+		return format.Attributes{}, err
+	}
+	if m.http && v.Maps {
+		if m.fields, err = m.joinMaps(v, m.fields); err != nil {
+			return format.Attributes{}, err
+		}
+	} else {
+		m.decodeFields(v, m.fields)
+	}
+	if m.mediaType != "" && (!m.prefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
+		m.fields = slices.DeleteFunc(m.fields, func(f format.Field) bool { return f.Name == v.ContentTypeName })
+		m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.mediaType)})
+	}
+	for i, text := range m.tracing {
+		if name := tracingHeaders[i].name; v.PlainTracing && text != "" && format.Find(m.fields, name) == "" {
+			m.fields = append(m.fields, format.Field{Name: name, Value: ceattr.String(text)})
+		}
+	}
+	return v.Assemble(m.fields)
+}
+
+func (p *Protocol) decodeFields(v *format.Version, fields []format.Field) {
+	for i, field := range fields {
+		fields[i].Value = ceattr.String(p.decodeValue(v, field.Name, field.Value.String()))
+	}
+}

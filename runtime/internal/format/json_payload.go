@@ -1,0 +1,111 @@
+package format
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
+)
+
+// ErrPayloadUnfit says that version 0.2 has no way to put a payload in JSON.
+var ErrPayloadUnfit = errors.New("data: version 0.2 cannot carry in JSON bytes that do not match their content type")
+
+// jsonPayload is the members of a JSON event that make up its payload.
+type jsonPayload struct {
+	data, base64 jsontext.Value
+	encoding     string
+}
+
+// decode sets the payload of e, and the content type that it implies.
+func (p jsonPayload) decode(v *Version, e *Event) (err error) {
+	hasData := p.data != nil && p.data.Kind() != 'n'
+	if p.base64 != nil && p.base64.Kind() != 'n' {
+		switch {
+		case v.base64Member == "":
+			return fmt.Errorf("data_base64: version %s has no such member", v.Name)
+		case hasData:
+			return errors.New("data and data_base64 cannot both be given")
+		}
+		e.Data, err = decodeBase64("data_base64", p.base64)
+		return err
+	}
+	isString := p.data.Kind() == '"'
+	switch {
+	case p.data == nil:
+	case isString && p.encoding != "":
+		if !strings.EqualFold(p.encoding, "base64") {
+			return fmt.Errorf("%s: %.80q is not base64, the only encoding supported", v.encodingName, p.encoding)
+		}
+		e.Data, err = decodeBase64("data", p.data)
+	case e.DataContentType == "" || mediatype.IsJSON(e.DataContentType) || v.anyJSON && hasData && !isString:
+		if !utf8.Valid(p.data) {
+			return errors.New("data: not valid JSON: it is not UTF-8")
+		}
+		if e.DataContentType == "" {
+			e.DataContentType = mediatype.JSON
+		}
+		e.Data = bytes.Clone(p.data)
+	case !hasData:
+	case !isString:
+		return fmt.Errorf("data: it has to be a string, as the %s %.80q is not JSON", v.ContentTypeName, e.DataContentType)
+	case v.impliesBase64(e.DataContentType):
+		e.Data, err = decodeBase64("data", p.data)
+	default:
+		if e.Data, err = jsontext.AppendUnquote(make([]byte, 0, len(p.data)), p.data); err != nil {
+			return fmt.Errorf("data: %w", badJSON(err))
+		}
+	}
+	return err
+}
+
+// impliesBase64 reports whether an unmarked string under a type other than JSON stands for bytes.
+func (v *Version) impliesBase64(contentType string) bool {
+	return v.base64Member == "" && v.encodingName == "" && !mediatype.IsText(contentType)
+}
+
+func decodeBase64(member string, quoted jsontext.Value) (data []byte, err error) {
+	if quoted.Kind() != '"' {
+		return nil, fmt.Errorf("%s: it has to be a string", member)
+	}
+	text := quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(text, '\\') >= 0 {
+		text, err = jsontext.AppendUnquote(nil, quoted)
+	}
+	if err == nil {
+		data, err = base64.StdEncoding.AppendDecode([]byte{}, text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: not padded standard base64: %w", member, err)
+	}
+	return data, nil
+}
+
+// appendJSONPayload appends the members that carry data, each after a comma.
+func appendJSONPayload(dst []byte, v *Version, contentType string, data []byte) ([]byte, error) {
+	const member = `,"data":`
+	isJSON := mediatype.IsJSON(contentType)
+	marksBytes := v.base64Member != "" || v.encodingName != ""
+	switch {
+	case data == nil:
+		return dst, nil
+	case (isJSON || contentType == "" && !marksBytes) && jsontext.Value(data).IsValid(tolerant[0]):
+		return append(append(dst, member...), data...), nil
+	case !isJSON && mediatype.IsText(contentType) && utf8.Valid(data):
+		return jsontext.AppendQuote(append(dst, member...), data)
+	case v.base64Member != "":
+		dst = append(append(append(dst, `,"`...), v.base64Member...), `":`...)
+	case v.encodingName != "":
+		dst = append(append(append(dst, `,"`...), v.encodingName...), `":"base64"`+member...)
+	case !isJSON && contentType != "" && v.impliesBase64(contentType):
+		dst = append(dst, member...)
+	default:
+		return nil, ErrPayloadUnfit
+	}
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), nil
+}

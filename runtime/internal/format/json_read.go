@@ -1,0 +1,198 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// jsonReader reads events from one JSON document.
+type jsonReader struct {
+	decoder jsontext.Decoder
+	input   bytes.Buffer // The decoder reads a bytes.Buffer in place.
+	draft
+	name, text []byte
+}
+
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
+
+// Repeated names and broken text are judged where they occur: a payload is
+// passed on as it was written, for its own decoder to judge.
+var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func newJSONReader(body []byte) *jsonReader {
+	r := jsonReaders.Get().(*jsonReader)
+	r.input = *bytes.NewBuffer(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	r.decoder.Reset(&r.input, tolerant...)
+	return r
+}
+
+func (r *jsonReader) release() {
+	r.input = bytes.Buffer{}
+	r.decoder.Reset(&r.input)
+	r.reset()
+	if cap(r.name)+cap(r.text) <= maxPooledText {
+		jsonReaders.Put(r)
+	}
+}
+
+func readJSON(body []byte) (Event, error) {
+	r := newJSONReader(body)
+	defer r.release()
+	e, err := r.event()
+	if err != nil {
+		return e, err
+	}
+	return e, r.end()
+}
+
+func readEachJSON(body []byte, use func(Event, error) error) error {
+	r := newJSONReader(body)
+	defer r.release()
+	if err := r.expect('[', "a batch has to be a JSON array"); err != nil {
+		return err
+	}
+	for r.decoder.PeekKind() != ']' {
+		if err := use(r.event()); err != nil {
+			return err
+		}
+	}
+	if _, err := r.decoder.ReadToken(); err != nil {
+		return badJSON(err)
+	}
+	return r.end()
+}
+
+func badJSON(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("not valid JSON: the document is empty")
+	}
+	return fmt.Errorf("not valid JSON: %w", err)
+}
+
+func (r *jsonReader) expect(kind jsontext.Kind, otherwise string) error {
+	token, err := r.decoder.ReadToken()
+	if err != nil {
+		return badJSON(err)
+	}
+	if token.Kind() != kind {
+		return errors.New(otherwise)
+	}
+	return nil
+}
+
+func (r *jsonReader) end() error {
+	if len(bytes.TrimLeft(r.decoder.UnreadBuffer(), " \t\r\n")) > 0 {
+		return fmt.Errorf("not valid JSON: more follows the document, which ends at offset %d", r.decoder.InputOffset())
+	}
+	return nil
+}
+
+func (r *jsonReader) event() (Event, error) {
+	r.reset()
+	payload, err := r.members()
+	if err != nil {
+		return Event{}, err
+	}
+	fields, v, err := r.finish()
+	if err != nil {
+		return Event{}, err
+	}
+	if v.encodingName != "" {
+		payload.encoding = Find(fields, v.encodingName)
+	}
+	var e Event
+	if e.Attributes, err = v.Assemble(fields); err != nil {
+		return e, err
+	}
+	err = payload.decode(v, &e)
+	return e, err
+}
+
+// members reads an object. Attributes go to the draft; the payload stays raw,
+// as its meaning depends on members that may come after it.
+func (r *jsonReader) members() (payload jsonPayload, err error) {
+	if err := r.expect('{', "an event has to be a JSON object"); err != nil {
+		return payload, err
+	}
+	for r.decoder.PeekKind() != '}' {
+		value, err := r.decoder.ReadValue()
+		if err != nil {
+			return payload, badJSON(err)
+		}
+		name, err := r.unquote(value)
+		if err != nil {
+			return payload, err
+		}
+		r.name = AppendLower(r.name[:0], name)
+		if value, err = r.decoder.ReadValue(); err != nil {
+			return payload, badJSON(err)
+		}
+		switch string(r.name) {
+		case "data":
+			err = setOnce(&payload.data, value)
+		case "data_base64":
+			err = setOnce(&payload.base64, value)
+		default:
+			err = r.attribute(value)
+		}
+		if err != nil {
+			return payload, fmt.Errorf("member %.80q: %w", r.name, err)
+		}
+	}
+	if _, err := r.decoder.ReadToken(); err != nil {
+		return payload, badJSON(err)
+	}
+	return payload, nil
+}
+
+func setOnce(member *jsontext.Value, value jsontext.Value) error {
+	if *member != nil && !bytes.Equal(*member, value) {
+		return errors.New("it occurs twice, with different values")
+	}
+	*member = value
+	return nil
+}
+
+func (r *jsonReader) attribute(value jsontext.Value) error {
+	switch value.Kind() {
+	case '"':
+		text, err := r.unquote(value)
+		if err != nil {
+			return err
+		}
+		return r.add(r.name, text, ceattr.KindString)
+	case 'n':
+		return nil
+	case 't', 'f':
+		return r.add(r.name, value, ceattr.KindBoolean)
+	case '0':
+		return r.add(r.name, value, ceattr.KindInteger)
+	case '{':
+		compact := value.Clone()
+		if err := compact.Compact(); err != nil {
+			return badJSON(err)
+		}
+		return r.add(r.name, compact, kindMap)
+	default:
+		return errNotScalar
+	}
+}
+
+// unquote returns the content of a string, which is valid until the next call.
+// Without escapes it is not checked here: no attribute takes broken UTF-8.
+func (r *jsonReader) unquote(quoted jsontext.Value) (text []byte, err error) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], nil
+	}
+	if r.text, err = jsontext.AppendUnquote(r.text[:0], quoted); err != nil {
+		return nil, badJSON(err)
+	}
+	return r.text, nil
+}

@@ -1,0 +1,63 @@
+package format
+
+import (
+	"encoding/base64"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// UsualFields is room for the attributes of most events, for a buffer on the stack.
+const UsualFields = 16
+
+// sizeHint is about how many bytes the fields take in either format.
+func sizeHint(fields []Field) int {
+	size := 64
+	for _, field := range fields {
+		size += len(field.Name) + len(field.Value.String()) + 8
+	}
+	return size
+}
+
+func appendJSON(dst []byte, v *Version, a *Attributes, data []byte) (_ []byte, err error) {
+	fields := v.AppendFields(make([]Field, 0, UsualFields), a)
+	dst = slices.Grow(dst, sizeHint(fields)+base64.StdEncoding.EncodedLen(len(data)))
+	separator := byte('{')
+	for _, field := range fields {
+		dst = append(append(append(dst, separator, '"'), field.Name...), '"', ':')
+		dst, separator = AppendJSONValue(dst, field.Value), ','
+	}
+	if dst, err = appendJSONPayload(dst, v, a.DataContentType, data); err != nil {
+		return nil, err
+	}
+	return append(dst, '}'), nil
+}
+
+// AppendJSONValue appends a valid attribute value as JSON.
+func AppendJSONValue(dst []byte, value ceattr.Value) []byte {
+	if kind := value.Kind(); kind == ceattr.KindBoolean || kind == ceattr.KindInteger {
+		return append(dst, value.String()...)
+	}
+	dst, _ = jsontext.AppendQuote(dst, value.String()) // Only broken UTF-8 fails.
+	return dst
+}
+
+func joinJSON(events [][]byte) []byte {
+	batch := append(make([]byte, 0, totalLen(events)+len(events)+2), '[')
+	for i, e := range events {
+		if i > 0 {
+			batch = append(batch, ',')
+		}
+		batch = append(batch, e...)
+	}
+	return append(batch, ']')
+}
+
+func totalLen(events [][]byte) (total int) {
+	for _, e := range events {
+		total += len(e)
+	}
+	return total
+}
