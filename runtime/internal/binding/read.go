@@ -37,6 +37,13 @@ func (p *Protocol) ReadAll(headers iter.Seq2[string, string], body []byte, limit
 	return events, true, err
 }
 
+// HasEvent reports whether the headers of a message claim that it holds an event.
+func (p *Protocol) HasEvent(headers iter.Seq2[string, string]) bool {
+	m := p.scan(headers)
+	defer m.release()
+	return len(m.fields) > 0 || isEnvelope(m.mediaType)
+}
+
 func readBatch(f *format.Format, body []byte, limit int) ([]*runtime.Event, error) {
 	events := []*runtime.Event{}
 	if err := f.ReadBatch(body, limit, func(e format.Event) { events = append(events, convert(e)) }); err != nil {

@@ -1,0 +1,86 @@
+package cehttp
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
+)
+
+// StatusError is a response that did not accept an event. Find it in the error
+// from Send with errors.As.
+type StatusError struct {
+	StatusCode int
+	// Reason is the detail of a problem+json body, or else the start of the body.
+	Reason string
+	// RetryAfter is the delay that the receiver asked for, or zero.
+	RetryAfter time.Duration
+
+	// perEvent is not nil if the receiver said which events of a batch it did not accept.
+	perEvent map[int]*StatusError
+}
+
+func (e *StatusError) Error() string {
+	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.StatusCode, http.StatusText(e.StatusCode)))
+	if e.Reason != "" {
+		text += ": " + e.Reason
+	}
+	return text
+}
+
+// statusError reads the response to a request of count events.
+func (t *target) statusError(response *http.Response, count int) *StatusError {
+	e := &StatusError{StatusCode: response.StatusCode, RetryAfter: parseRetryAfter(response.Header.Get("Retry-After"))}
+	if response.StatusCode/100 == 3 {
+		e.Reason = "redirects are not followed" // Its body and Location may repeat the URL.
+		return e
+	}
+	// What arrives before an error is still the best reason there is.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, int64(count+8)*2*maxDetailBytes))
+	var p problem
+	if mediatype.Essence(response.Header.Get("Content-Type")) != problemMediaType || json.Unmarshal(body, &p) != nil {
+		p = problem{Detail: string(body)}
+	}
+	e.Reason = t.reason(cmp.Or(p.Detail, p.Title))
+	if p.Batch == nil || p.Batch.Size != count || len(p.Batch.Failures) == 0 {
+		return e
+	}
+	perEvent := map[int]*StatusError{}
+	for _, failure := range p.Batch.Failures {
+		if failure.Index < 0 || failure.Index >= count || failure.Status < 400 || perEvent[failure.Index] != nil {
+			return e // A list that makes no sense vouches for no event.
+		}
+		perEvent[failure.Index] = &StatusError{StatusCode: failure.Status, Reason: t.reason(failure.Detail), RetryAfter: e.RetryAfter}
+	}
+	e.perEvent = perEvent
+	return e
+}
+
+// reason makes a receiver's text fit for an error: without secrets, short, and on one line.
+func (t *target) reason(text string) string {
+	words := strings.FieldsFunc(strings.ToValidUTF8(t.secrets.Replace(text), "\uFFFD"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+	return shorten(strings.Join(words, " "))
+}
+
+// parseRetryAfter reads seconds or an HTTP date. Anything else is no delay.
+func parseRetryAfter(text string) time.Duration {
+	// On overflow ParseUint gives the largest value, which is as good.
+	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(min(seconds, math.MaxInt32)) * time.Second
+	}
+	if date, err := http.ParseTime(text); err == nil {
+		return max(time.Until(date), 0)
+	}
+	return 0
+}

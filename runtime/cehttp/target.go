@@ -1,0 +1,130 @@
+package cehttp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// defaultTransport is shared, so senders are cheap and need no closing. Unlike
+// net/http's, which keeps two idle connections per host, it suits concurrent senders.
+var defaultTransport = &http.Transport{
+	Proxy:                  http.ProxyFromEnvironment,
+	DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+	ForceAttemptHTTP2:      true,
+	TLSHandshakeTimeout:    10 * time.Second,
+	MaxIdleConns:           1024,
+	MaxIdleConnsPerHost:    256,
+	IdleConnTimeout:        90 * time.Second,
+	MaxResponseHeaderBytes: maxHeaderBytes,
+	WriteBufferSize:        32 << 10,
+	DisableCompression:     true,
+}
+
+// target is where a Sender sends. Its URL can hold secrets, so errors never show it.
+type target struct {
+	request *http.Request
+	// client is nil for the default transport, which needs nothing that a client adds.
+	client  *http.Client
+	timeout time.Duration
+	secrets *strings.Replacer
+}
+
+// newTarget also adds to c the headers that the URL calls for.
+func newTarget(rawURL string, c *config) (*target, error) {
+	request, err := http.NewRequest(http.MethodPost, rawURL, nil)
+	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Hostname() == "" {
+		return nil, errors.New("cehttp: the target is not a valid URL that starts with http:// or https:// and names a host")
+	}
+	if user := request.URL.User; user != nil && c.header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+		c.setHeader("Authorization", request.Header.Get("Authorization"))
+	}
+	if request.URL.Query().Has(tokenParameter) {
+		c.setHeader("Cache-Control", "no-store")
+	}
+	t := &target{request: request, timeout: c.timeout, secrets: newRedactor(request.URL, c)}
+	if c.client != nil {
+		client := *c.client
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		t.client, t.timeout = &client, cmp.Or(t.timeout, max(client.Timeout, 0))
+	}
+	t.timeout = cmp.Or(t.timeout, 30*time.Second)
+	return t, nil
+}
+
+// newRedactor hides what may be secret in text that a server has echoed. Short
+// parts of a URL or a header are taken for ordinary words.
+func newRedactor(u *url.URL, c *config) *strings.Replacer {
+	const shortestValue, shortestSegment = 8, 16
+	password, _ := u.User.Password()
+	secrets := append([]string{password, u.Query().Get(tokenParameter)}, c.tokens...)
+	keep := func(shortest int, candidates ...string) {
+		secrets = append(secrets, slices.DeleteFunc(candidates, func(s string) bool { return len(s) < shortest })...)
+	}
+	keep(shortestValue, u.User.Username())
+	keep(shortestSegment, strings.Split(u.EscapedPath()+u.Path, "/")...)
+	keep(shortestValue, strings.Split(u.RawQuery, "&")...)
+	for _, values := range u.Query() {
+		keep(shortestValue, values...)
+	}
+	for name, values := range c.header {
+		if !strings.HasSuffix(name, "Origin") && name != "Host" {
+			keep(shortestValue, strings.Fields(values[0])...)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if secret != "" {
+			pairs = append(pairs, secret, "[redacted]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (t *target) do(ctx context.Context, method string, m message) (response *http.Response, err error) {
+	request := t.request.WithContext(ctx)
+	request.Method = method
+	m.attachTo(request)
+	if t.client == nil {
+		response, err = defaultTransport.RoundTrip(request)
+	} else {
+		// Cookie jars, and some transports, change what they are given.
+		response, err = t.client.Do(request.Clone(ctx))
+	}
+	if err == nil {
+		return response, nil
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	return nil, &connectionError{text: t.request.URL.Host + ": " + t.secrets.Replace(err.Error()), cause: err}
+}
+
+// connectionError is a request that got no response.
+type connectionError struct {
+	text  string
+	cause error
+}
+
+func (e *connectionError) Error() string { return e.text }
+func (e *connectionError) Unwrap() error { return e.cause }
+
+func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+// drain reads a short body to its end, which lets the connection be used again.
+func drain(response *http.Response) {
+	if response.Body != http.NoBody {
+		_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
+	}
+	response.Body.Close()
+}
