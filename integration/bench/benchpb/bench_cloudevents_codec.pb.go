@@ -6,11 +6,310 @@ package benchpb
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	"strings"
 )
 
-var file_bench_proto_jsonTicket = &pbjson.Codec[*Ticket]{}
-var file_bench_proto_jsonTelemetry = &pbjson.Codec[*Telemetry]{}
-var file_bench_proto_jsonRollout = &pbjson.Codec[*Rollout]{}
-var file_bench_proto_rulesTicket = &rules.Validator[*Ticket]{}
-var file_bench_proto_rulesTelemetry = &rules.Validator[*Telemetry]{}
-var file_bench_proto_rulesRollout = &rules.Validator[*Rollout]{}
+var (
+	file_bench_proto_jsonTicket    = &pbjson.Codec[*Ticket]{}
+	file_bench_proto_jsonTelemetry = &pbjson.Codec[*Telemetry]{}
+	file_bench_proto_jsonRollout   = &pbjson.Codec[*Rollout]{}
+)
+
+func init() {
+	pbjson.Register[*Ticket](0x74ed2959fcc020a7, func(e *pbjson.Encoder, m *Ticket) {
+		if m.Id != "" {
+			pbjson.WriteString(e.Field(0), m.Id)
+		}
+		if m.Title != "" {
+			pbjson.WriteString(e.Field(1), m.Title)
+		}
+		if m.Requester != "" {
+			pbjson.WriteString(e.Field(2), m.Requester)
+		}
+		if m.Status != 0 {
+			pbjson.WriteEnum(e.Field(3), m.Status)
+		}
+		if m.Language != "" {
+			pbjson.WriteString(e.Field(4), m.Language)
+		}
+		if len(m.Tags) > 0 {
+			pbjson.WriteList(e.Field(5), m.Tags, pbjson.WriteString)
+		}
+		if m.OpenedAt != nil {
+			pbjson.WriteMessage(e.Field(6), m.OpenedAt)
+		}
+		if len(m.Comments) > 0 {
+			pbjson.WriteList(e.Field(7), m.Comments, pbjson.WriteMessage)
+		}
+	}, func(d *pbjson.Decoder, m *Ticket, field int) {
+		switch field {
+		case 0:
+			m.Id = pbjson.ReadString(d)
+		case 1:
+			m.Title = pbjson.ReadString(d)
+		case 2:
+			m.Requester = pbjson.ReadString(d)
+		case 3:
+			m.Status = pbjson.ReadEnum[Ticket_Status](d)
+		case 4:
+			m.Language = pbjson.ReadString(d)
+		case 5:
+			m.Tags = pbjson.ReadList(d, pbjson.ReadString)
+		case 6:
+			m.OpenedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
+		case 7:
+			m.Comments = pbjson.ReadList(d, pbjson.ReadMessage[Ticket_Comment])
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Ticket_Comment](0x112526e2b943b517, func(e *pbjson.Encoder, m *Ticket_Comment) {
+		if m.Author != "" {
+			pbjson.WriteString(e.Field(0), m.Author)
+		}
+		if m.Body != "" {
+			pbjson.WriteString(e.Field(1), m.Body)
+		}
+		if m.WrittenAt != nil {
+			pbjson.WriteMessage(e.Field(2), m.WrittenAt)
+		}
+		if m.Internal {
+			pbjson.WriteBool(e.Field(3), m.Internal)
+		}
+	}, func(d *pbjson.Decoder, m *Ticket_Comment, field int) {
+		switch field {
+		case 0:
+			m.Author = pbjson.ReadString(d)
+		case 1:
+			m.Body = pbjson.ReadString(d)
+		case 2:
+			m.WrittenAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
+		case 3:
+			m.Internal = pbjson.ReadBool(d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Telemetry](0xebc8f88e73b5da51, func(e *pbjson.Encoder, m *Telemetry) {
+		if m.Id != "" {
+			pbjson.WriteString(e.Field(0), m.Id)
+		}
+		if m.Sequence != 0 {
+			pbjson.WriteUint64(e.Field(1), m.Sequence)
+		}
+		if m.StartedAt != nil {
+			pbjson.WriteMessage(e.Field(2), m.StartedAt)
+		}
+		if len(m.Readings) > 0 {
+			pbjson.WriteList(e.Field(3), m.Readings, pbjson.WriteMessage)
+		}
+	}, func(d *pbjson.Decoder, m *Telemetry, field int) {
+		switch field {
+		case 0:
+			m.Id = pbjson.ReadString(d)
+		case 1:
+			m.Sequence = pbjson.ReadUint64(d)
+		case 2:
+			m.StartedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
+		case 3:
+			m.Readings = pbjson.ReadList(d, pbjson.ReadMessage[Telemetry_Reading])
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Telemetry_Reading](0xb1b401d06eb7e623, func(e *pbjson.Encoder, m *Telemetry_Reading) {
+		if m.OffsetMicros != 0 {
+			pbjson.WriteInt64(e.Field(0), m.OffsetMicros)
+		}
+		if pbjson.NonZero(m.Latitude) {
+			pbjson.WriteDouble(e.Field(1), m.Latitude)
+		}
+		if pbjson.NonZero(m.Longitude) {
+			pbjson.WriteDouble(e.Field(2), m.Longitude)
+		}
+		if pbjson.NonZero(m.Speed) {
+			pbjson.WriteFloat(e.Field(3), m.Speed)
+		}
+		if m.Battery != 0 {
+			pbjson.WriteUint32(e.Field(4), m.Battery)
+		}
+		if len(m.Vibration) > 0 {
+			pbjson.WriteList(e.Field(5), m.Vibration, pbjson.WriteInt32)
+		}
+	}, func(d *pbjson.Decoder, m *Telemetry_Reading, field int) {
+		switch field {
+		case 0:
+			m.OffsetMicros = pbjson.ReadInt64(d)
+		case 1:
+			m.Latitude = pbjson.ReadDouble(d)
+		case 2:
+			m.Longitude = pbjson.ReadDouble(d)
+		case 3:
+			m.Speed = pbjson.ReadFloat(d)
+		case 4:
+			m.Battery = pbjson.ReadUint32(d)
+		case 5:
+			m.Vibration = pbjson.ReadList(d, pbjson.ReadInt32)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Rollout](0xed5b4054f29439bb, func(e *pbjson.Encoder, m *Rollout) {
+		if m.Id != "" {
+			pbjson.WriteString(e.Field(0), m.Id)
+		}
+		if m.Stage != "" {
+			pbjson.WriteString(e.Field(1), m.Stage)
+		}
+		if m.Root != nil {
+			pbjson.WriteMessage(e.Field(2), m.Root)
+		}
+	}, func(d *pbjson.Decoder, m *Rollout, field int) {
+		switch field {
+		case 0:
+			m.Id = pbjson.ReadString(d)
+		case 1:
+			m.Stage = pbjson.ReadString(d)
+		case 2:
+			m.Root = pbjson.ReadMessage[Rollout_Component](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Rollout_Component](0x34b556ce460f1fd8, func(e *pbjson.Encoder, m *Rollout_Component) {
+		if m.Host != "" {
+			pbjson.WriteString(e.Field(0), m.Host)
+		}
+		if m.Replicas != nil {
+			pbjson.WriteInt32(e.Field(1), *m.Replicas)
+		}
+		if len(m.Labels) > 0 {
+			pbjson.WriteMap(e.Field(2), m.Labels, pbjson.WriteString)
+		}
+		if m.Probe != nil {
+			pbjson.WriteMessage(e.Field(3), m.Probe)
+		}
+		if len(m.Parts) > 0 {
+			pbjson.WriteMap(e.Field(4), m.Parts, pbjson.WriteMessage)
+		}
+	}, func(d *pbjson.Decoder, m *Rollout_Component, field int) {
+		switch field {
+		case 0:
+			m.Host = pbjson.ReadString(d)
+		case 1:
+			m.Replicas = new(pbjson.ReadInt32(d))
+		case 2:
+			m.Labels = pbjson.ReadMap[string](d, pbjson.ReadString)
+		case 3:
+			m.Probe = pbjson.ReadMessage[Rollout_Probe](d)
+		case 4:
+			m.Parts = pbjson.ReadMap[string](d, pbjson.ReadMessage[Rollout_Component])
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Rollout_Probe](0x8a3f04389fdfcaae, func(e *pbjson.Encoder, m *Rollout_Probe) {
+		if v, _ := m.Target.(*Rollout_Probe_Path); v != nil {
+			pbjson.WriteString(e.Field(0), v.Path)
+		}
+		if v, _ := m.Target.(*Rollout_Probe_Port); v != nil {
+			pbjson.WriteUint32(e.Field(1), v.Port)
+		}
+		if m.Period != nil {
+			pbjson.WriteMessage(e.Field(2), m.Period)
+		}
+	}, func(d *pbjson.Decoder, m *Rollout_Probe, field int) {
+		switch field {
+		case 0:
+			m.Target = &Rollout_Probe_Path{Path: pbjson.ReadString(d)}
+		case 1:
+			m.Target = &Rollout_Probe_Port{Port: pbjson.ReadUint32(d)}
+		case 2:
+			m.Period = pbjson.ReadMessage[durationpb.Duration](d)
+		}
+	})
+}
+
+var file_bench_proto_rulesTicket = rules.New(0xff6a1b8a3d6c4390, file_bench_proto_validTicket)
+var file_bench_proto_rulesTelemetry = rules.New(0x33d31ca935fcbff5, file_bench_proto_validTelemetry)
+var file_bench_proto_rulesRollout = rules.New(0xae71843c6dbac2c8, file_bench_proto_validRollout)
+
+var file_bench_proto_validpattern1 = rules.Pattern("^[a-z]{2}(-[A-Z]{2})?$")
+
+func file_bench_proto_validTicket(m *Ticket) bool {
+	return m != nil &&
+		rules.UUID(m.GetId()) &&
+		rules.MinLen(m.GetTitle(), 1) && rules.MaxLen(m.GetTitle(), 200) &&
+		rules.Email(m.GetRequester()) &&
+		m.GetStatus() >= 0 && m.GetStatus() <= 3 &&
+		file_bench_proto_validpattern1(m.GetLanguage()) &&
+		len(m.GetTags()) <= 20 && rules.Unique(m.GetTags()) &&
+		m.GetOpenedAt() != nil &&
+		rules.Items(m.GetComments(), file_bench_proto_validTicket_Comment)
+}
+
+func file_bench_proto_validTelemetry(m *Telemetry) bool {
+	return m != nil &&
+		rules.MinLen(m.GetId(), 1) &&
+		m.GetSequence() > 0 &&
+		len(m.GetReadings()) >= 1 && rules.Items(m.GetReadings(), file_bench_proto_validTelemetry_Reading)
+}
+
+func file_bench_proto_validset2(v string) bool {
+	switch v {
+	case "canary", "staging", "production":
+		return true
+	}
+	return false
+}
+
+func file_bench_proto_validRollout(m *Rollout) bool {
+	return m != nil &&
+		rules.UUID(m.GetId()) &&
+		file_bench_proto_validset2(m.GetStage()) &&
+		m.GetRoot() != nil && file_bench_proto_validRollout_Component(m.GetRoot())
+}
+
+func file_bench_proto_validTicket_Comment(m *Ticket_Comment) bool {
+	return m != nil &&
+		rules.Email(m.GetAuthor()) &&
+		rules.MinLen(m.GetBody(), 1) && rules.MaxLen(m.GetBody(), 4000)
+}
+
+func file_bench_proto_validTelemetry_Reading(m *Telemetry_Reading) bool {
+	return m != nil &&
+		m.GetOffsetMicros() >= 0 &&
+		m.GetLatitude() >= -90 && m.GetLatitude() <= 90 &&
+		m.GetLongitude() >= -180 && m.GetLongitude() <= 180 &&
+		m.GetSpeed() >= 0 &&
+		m.GetBattery() <= 100 &&
+		len(m.GetVibration()) <= 16
+}
+
+func file_bench_proto_validRollout_Component(m *Rollout_Component) bool {
+	return m != nil &&
+		rules.Hostname(m.GetHost()) &&
+		(m.Replicas == nil || m.GetReplicas() >= 0) &&
+		rules.Pairs(m.GetLabels(), func(k string, v string) bool {
+			return rules.MaxLen(k, 63)
+		}) &&
+		(m.GetProbe() == nil || file_bench_proto_validRollout_Probe(m.GetProbe())) &&
+		rules.Pairs(m.GetParts(), func(k string, v *Rollout_Component) bool {
+			return file_bench_proto_validRollout_Component(v)
+		})
+}
+
+func file_bench_proto_validRollout_Probe(m *Rollout_Probe) bool {
+	return m != nil &&
+		(!rules.Holds[Rollout_Probe_Path](m.Target) || strings.HasPrefix(m.GetPath(), "/")) &&
+		(!rules.Holds[Rollout_Probe_Port](m.Target) || m.GetPort() <= 65535) &&
+		(m.GetPeriod() == nil || m.GetPeriod().IsValid() && m.GetPeriod().AsDuration() > 0)
+}

@@ -4,9 +4,30 @@
 package opaque
 
 import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 )
 
-var file_golden_opaque_job_proto_jsonJobQueued = &pbjson.Codec[*JobQueued]{}
-var file_golden_opaque_job_proto_rulesJobQueued = &rules.Validator[*JobQueued]{}
+var (
+	file_golden_opaque_job_proto_jsonJobQueued = &pbjson.Codec[*JobQueued]{}
+)
+
+func init() {
+	pbjson.Register[*JobQueued](0x903ace6f80276580, func(e *pbjson.Encoder, m *JobQueued) {
+		if m.HasNumber() {
+			pbjson.WriteInt32(e.Field(0), m.GetNumber())
+		}
+		if m.HasName() {
+			pbjson.WriteString(e.Field(1), m.GetName())
+		}
+	}, func(d *pbjson.Decoder, m *JobQueued, field int) {
+		switch field {
+		case 0:
+			m.SetNumber(pbjson.ReadInt32(d))
+		case 1:
+			m.SetName(pbjson.ReadString(d))
+		}
+	})
+}
+
+var file_golden_opaque_job_proto_rulesJobQueued = new(norules.Validator[*JobQueued])

@@ -4,16 +4,90 @@
 package options
 
 import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	structpb "google.golang.org/protobuf/types/known/structpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
-var file_golden_options_options_proto_jsonParcelScanned = &pbjson.Codec[*ParcelScanned]{}
-var file_golden_options_options_proto_jsonAuditEvent = &pbjson.Codec[*AuditEvent]{}
-var file_golden_options_options_proto_jsonAuditEvent_Heartbeat = &pbjson.Codec[*AuditEvent_Heartbeat]{}
-var file_golden_options_options_proto_json_google_protobuf_Struct = &pbjson.Codec[*structpb.Struct]{}
-var file_golden_options_options_proto_rulesParcelScanned = &rules.Validator[*ParcelScanned]{}
-var file_golden_options_options_proto_rulesAuditEvent = &rules.Validator[*AuditEvent]{}
-var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = &rules.Validator[*AuditEvent_Heartbeat]{}
-var file_golden_options_options_proto_rules_google_protobuf_Struct = &rules.Validator[*structpb.Struct]{}
+var (
+	file_golden_options_options_proto_jsonParcelScanned           = &pbjson.Codec[*ParcelScanned]{}
+	file_golden_options_options_proto_jsonAuditEvent              = &pbjson.Codec[*AuditEvent]{}
+	file_golden_options_options_proto_jsonAuditEvent_Heartbeat    = &pbjson.Codec[*AuditEvent_Heartbeat]{}
+	file_golden_options_options_proto_json_google_protobuf_Struct = &pbjson.Codec[*structpb.Struct]{}
+)
+
+func init() {
+	pbjson.Register[*ParcelScanned](0x14309c43eb60b583, func(e *pbjson.Encoder, m *ParcelScanned) {
+		if m.Code != "" {
+			pbjson.WriteString(e.Field(0), m.Code)
+		}
+		if m.State != 0 {
+			pbjson.WriteEnum(e.Field(1), m.State)
+		}
+		if m.Grams != nil {
+			pbjson.WriteInt32(e.Field(2), *m.Grams)
+		}
+		if m.Scan != nil {
+			pbjson.WriteMessage(e.Field(3), m.Scan)
+		}
+	}, func(d *pbjson.Decoder, m *ParcelScanned, field int) {
+		switch field {
+		case 0:
+			m.Code = pbjson.ReadString(d)
+		case 1:
+			m.State = pbjson.ReadEnum[ParcelScanned_State](d)
+		case 2:
+			m.Grams = new(pbjson.ReadInt32(d))
+		case 3:
+			m.Scan = pbjson.ReadMessage[ParcelScanned_Scan](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*ParcelScanned_Scan](0xed23b787490fc602, func(e *pbjson.Encoder, m *ParcelScanned_Scan) {
+		if m.Dock != "" {
+			pbjson.WriteString(e.Field(0), m.Dock)
+		}
+		if m.Sequence != 0 {
+			pbjson.WriteUint64(e.Field(1), m.Sequence)
+		}
+		if m.At != nil {
+			pbjson.WriteMessage(e.Field(2), m.At)
+		}
+	}, func(d *pbjson.Decoder, m *ParcelScanned_Scan, field int) {
+		switch field {
+		case 0:
+			m.Dock = pbjson.ReadString(d)
+		case 1:
+			m.Sequence = pbjson.ReadUint64(d)
+		case 2:
+			m.At = pbjson.ReadMessage[timestamppb.Timestamp](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*AuditEvent](0x62dd5e5522b09055, func(e *pbjson.Encoder, m *AuditEvent) {
+		if m.Note != "" {
+			pbjson.WriteString(e.Field(0), m.Note)
+		}
+	}, func(d *pbjson.Decoder, m *AuditEvent, field int) {
+		switch field {
+		case 0:
+			m.Note = pbjson.ReadString(d)
+		}
+	})
+}
+
+var file_golden_options_options_proto_rulesParcelScanned = rules.New(0x8f11678dac7d1989, file_golden_options_options_proto_validParcelScanned)
+var file_golden_options_options_proto_rulesAuditEvent = new(norules.Validator[*AuditEvent])
+var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = new(norules.Validator[*AuditEvent_Heartbeat])
+var file_golden_options_options_proto_rules_google_protobuf_Struct = new(norules.Validator[*structpb.Struct])
+
+func file_golden_options_options_proto_validParcelScanned(m *ParcelScanned) bool {
+	return m != nil &&
+		rules.MinLen(m.GetCode(), 3)
+}

@@ -4,9 +4,48 @@
 package proto2
 
 import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 )
 
-var file_golden_proto2_meter_proto_jsonMeterRead = &pbjson.Codec[*MeterRead]{}
-var file_golden_proto2_meter_proto_rulesMeterRead = &rules.Validator[*MeterRead]{}
+var (
+	file_golden_proto2_meter_proto_jsonMeterRead = &pbjson.Codec[*MeterRead]{}
+)
+
+func init() {
+	pbjson.Register[*MeterRead](0xd7cda58c72de576e, func(e *pbjson.Encoder, m *MeterRead) {
+		if m.Value != nil {
+			pbjson.WriteInt64(e.Field(0), *m.Value)
+		}
+		if m.Unit != nil {
+			pbjson.WriteString(e.Field(1), *m.Unit)
+		}
+		if m.Detail != nil {
+			pbjson.WriteMessage(e.Field(2), m.Detail)
+		}
+	}, func(d *pbjson.Decoder, m *MeterRead, field int) {
+		switch field {
+		case 0:
+			m.Value = new(pbjson.ReadInt64(d))
+		case 1:
+			m.Unit = new(pbjson.ReadString(d))
+		case 2:
+			m.Detail = pbjson.ReadMessage[MeterRead_Detail](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*MeterRead_Detail](0x5b92761fbc48159f, func(e *pbjson.Encoder, m *MeterRead_Detail) {
+		if m.Peak != nil {
+			pbjson.WriteBool(e.Field(0), *m.Peak)
+		}
+	}, func(d *pbjson.Decoder, m *MeterRead_Detail, field int) {
+		switch field {
+		case 0:
+			m.Peak = new(pbjson.ReadBool(d))
+		}
+	})
+}
+
+var file_golden_proto2_meter_proto_rulesMeterRead = new(norules.Validator[*MeterRead])

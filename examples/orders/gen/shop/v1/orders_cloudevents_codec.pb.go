@@ -6,11 +6,183 @@ package shopv1
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
-var file_shop_v1_orders_proto_jsonOrderCreated = &pbjson.Codec[*OrderCreated]{}
-var file_shop_v1_orders_proto_jsonOrderCancelled = &pbjson.Codec[*OrderCancelled]{}
-var file_shop_v1_orders_proto_jsonOrderShipped = &pbjson.Codec[*OrderShipped]{}
-var file_shop_v1_orders_proto_rulesOrderCreated = &rules.Validator[*OrderCreated]{}
-var file_shop_v1_orders_proto_rulesOrderCancelled = &rules.Validator[*OrderCancelled]{}
-var file_shop_v1_orders_proto_rulesOrderShipped = &rules.Validator[*OrderShipped]{}
+var (
+	file_shop_v1_orders_proto_jsonOrderCreated   = &pbjson.Codec[*OrderCreated]{}
+	file_shop_v1_orders_proto_jsonOrderCancelled = &pbjson.Codec[*OrderCancelled]{}
+	file_shop_v1_orders_proto_jsonOrderShipped   = &pbjson.Codec[*OrderShipped]{}
+)
+
+func init() {
+	pbjson.Register[*OrderCreated](0xfc58a4055e2356c4, func(e *pbjson.Encoder, m *OrderCreated) {
+		if m.OrderId != "" {
+			pbjson.WriteString(e.Field(0), m.OrderId)
+		}
+		if m.StoreId != "" {
+			pbjson.WriteString(e.Field(1), m.StoreId)
+		}
+		if m.Customer != nil {
+			pbjson.WriteMessage(e.Field(2), m.Customer)
+		}
+		if len(m.Items) > 0 {
+			pbjson.WriteList(e.Field(3), m.Items, pbjson.WriteMessage)
+		}
+		if m.TotalCents != 0 {
+			pbjson.WriteInt64(e.Field(4), m.TotalCents)
+		}
+		if m.Currency != "" {
+			pbjson.WriteString(e.Field(5), m.Currency)
+		}
+		if m.PlacedAt != nil {
+			pbjson.WriteMessage(e.Field(6), m.PlacedAt)
+		}
+	}, func(d *pbjson.Decoder, m *OrderCreated, field int) {
+		switch field {
+		case 0:
+			m.OrderId = pbjson.ReadString(d)
+		case 1:
+			m.StoreId = pbjson.ReadString(d)
+		case 2:
+			m.Customer = pbjson.ReadMessage[Customer](d)
+		case 3:
+			m.Items = pbjson.ReadList(d, pbjson.ReadMessage[LineItem])
+		case 4:
+			m.TotalCents = pbjson.ReadInt64(d)
+		case 5:
+			m.Currency = pbjson.ReadString(d)
+		case 6:
+			m.PlacedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*Customer](0x50991572f4893475, func(e *pbjson.Encoder, m *Customer) {
+		if m.Id != "" {
+			pbjson.WriteString(e.Field(0), m.Id)
+		}
+		if m.Email != "" {
+			pbjson.WriteString(e.Field(1), m.Email)
+		}
+	}, func(d *pbjson.Decoder, m *Customer, field int) {
+		switch field {
+		case 0:
+			m.Id = pbjson.ReadString(d)
+		case 1:
+			m.Email = pbjson.ReadString(d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*LineItem](0xf98290cd4dc9bbc3, func(e *pbjson.Encoder, m *LineItem) {
+		if m.Sku != "" {
+			pbjson.WriteString(e.Field(0), m.Sku)
+		}
+		if m.Quantity != 0 {
+			pbjson.WriteInt32(e.Field(1), m.Quantity)
+		}
+		if m.PriceCents != 0 {
+			pbjson.WriteInt64(e.Field(2), m.PriceCents)
+		}
+	}, func(d *pbjson.Decoder, m *LineItem, field int) {
+		switch field {
+		case 0:
+			m.Sku = pbjson.ReadString(d)
+		case 1:
+			m.Quantity = pbjson.ReadInt32(d)
+		case 2:
+			m.PriceCents = pbjson.ReadInt64(d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*OrderCancelled](0xeacde3fde2314310, func(e *pbjson.Encoder, m *OrderCancelled) {
+		if m.OrderId != "" {
+			pbjson.WriteString(e.Field(0), m.OrderId)
+		}
+		if m.CustomerId != "" {
+			pbjson.WriteString(e.Field(1), m.CustomerId)
+		}
+		if m.Reason != 0 {
+			pbjson.WriteEnum(e.Field(2), m.Reason)
+		}
+	}, func(d *pbjson.Decoder, m *OrderCancelled, field int) {
+		switch field {
+		case 0:
+			m.OrderId = pbjson.ReadString(d)
+		case 1:
+			m.CustomerId = pbjson.ReadString(d)
+		case 2:
+			m.Reason = pbjson.ReadEnum[OrderCancelled_Reason](d)
+		}
+	})
+}
+
+func init() {
+	pbjson.Register[*OrderShipped](0x1f23ba40277e81a9, func(e *pbjson.Encoder, m *OrderShipped) {
+		if m.OrderId != "" {
+			pbjson.WriteString(e.Field(0), m.OrderId)
+		}
+		if m.CustomerId != "" {
+			pbjson.WriteString(e.Field(1), m.CustomerId)
+		}
+		if m.TrackingCode != "" {
+			pbjson.WriteString(e.Field(2), m.TrackingCode)
+		}
+	}, func(d *pbjson.Decoder, m *OrderShipped, field int) {
+		switch field {
+		case 0:
+			m.OrderId = pbjson.ReadString(d)
+		case 1:
+			m.CustomerId = pbjson.ReadString(d)
+		case 2:
+			m.TrackingCode = pbjson.ReadString(d)
+		}
+	})
+}
+
+var file_shop_v1_orders_proto_rulesOrderCreated = rules.New(0x2e4f080351f81676, file_shop_v1_orders_proto_validOrderCreated)
+var file_shop_v1_orders_proto_rulesOrderCancelled = rules.New(0xa2f50e936912e31e, file_shop_v1_orders_proto_validOrderCancelled)
+var file_shop_v1_orders_proto_rulesOrderShipped = rules.New(0x33a946e10f491ce6, file_shop_v1_orders_proto_validOrderShipped)
+
+var file_shop_v1_orders_proto_validpattern1 = rules.Pattern("^[A-Z]{3}$")
+
+func file_shop_v1_orders_proto_validOrderCreated(m *OrderCreated) bool {
+	return m != nil &&
+		rules.UUID(m.GetOrderId()) &&
+		rules.MinLen(m.GetStoreId(), 1) &&
+		m.GetCustomer() != nil && file_shop_v1_orders_proto_validCustomer(m.GetCustomer()) &&
+		len(m.GetItems()) >= 1 && rules.Items(m.GetItems(), file_shop_v1_orders_proto_validLineItem) &&
+		m.GetTotalCents() > 0 &&
+		file_shop_v1_orders_proto_validpattern1(m.GetCurrency())
+}
+
+func file_shop_v1_orders_proto_validOrderCancelled(m *OrderCancelled) bool {
+	return m != nil &&
+		rules.UUID(m.GetOrderId()) &&
+		rules.MinLen(m.GetCustomerId(), 1)
+}
+
+func file_shop_v1_orders_proto_validOrderShipped(m *OrderShipped) bool {
+	return m != nil &&
+		rules.UUID(m.GetOrderId()) &&
+		rules.MinLen(m.GetCustomerId(), 1) &&
+		rules.MaxLen(m.GetTrackingCode(), 40)
+}
+
+func file_shop_v1_orders_proto_validCustomer(m *Customer) bool {
+	return m != nil &&
+		rules.MinLen(m.GetId(), 1) &&
+		rules.Email(m.GetEmail())
+}
+
+func file_shop_v1_orders_proto_validLineItem(m *LineItem) bool {
+	return m != nil &&
+		rules.MinLen(m.GetSku(), 1) &&
+		m.GetQuantity() >= 1 && m.GetQuantity() <= 1000 &&
+		m.GetPriceCents() >= 0
+}
