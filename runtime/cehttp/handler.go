@@ -2,13 +2,11 @@ package cehttp
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/invoke"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
 // NewHandler returns an HTTP handler that passes the events in each POST to h,
@@ -84,20 +82,7 @@ func (h *handler) receive(r *http.Request, pace *pacer) (message, *problem) {
 }
 
 func (h *handler) handle(ctx context.Context, e *runtime.Event) *problem {
-	err := invoke.Handler(ctx, h.next, e)
-	if err == nil {
-		return nil
-	}
-	p := handlerProblem(e, err)
-	level, details := slog.LevelWarn, []any{"type", e.Type, "source", e.Source, "id", e.ID, "status", p.Status, "error", err}
-	if p.Status == http.StatusInternalServerError {
-		level = slog.LevelError
-	}
-	if panicked, ok := errors.AsType[*invoke.PanicError](err); ok {
-		details = append(details, "stack", string(panicked.Stack))
-	}
-	h.log().Log(ctx, level, "event not accepted", details...)
-	return p
+	return problemFor(answer.Handle(ctx, h.log(), h.next, e))
 }
 
 // handleBatch handles events in order. If any can be retried the status says so,
@@ -120,7 +105,7 @@ func (h *handler) handleBatch(ctx context.Context, events []*runtime.Event) *pro
 				continue
 			}
 		}
-		if key != "" && retryable(p.Status) {
+		if key != "" && answer.Retryable(p.Status) {
 			waitingKeys[key] = p
 		}
 		failures = append(failures, batchFailure{Index: i, Status: p.Status, Detail: p.Detail})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
 const (
@@ -52,12 +53,23 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:maxDetailBytes], "") + "..."
 }
 
+// problemFor returns nil for a nil refusal.
+func problemFor(refusal *answer.Refusal) *problem {
+	if refusal == nil {
+		return nil
+	}
+	p := newProblem(refusal.Status, refusal.Detail)
+	p.retryAfter = refusal.RetryAfter
+	return p
+}
+
 // requestProblem answers a request that could not be read.
 func requestProblem(err error) *problem {
-	if invalid, ok := errors.AsType[*runtime.InvalidEventError](err); ok {
-		return invalidProblem(invalid)
-	}
 	switch {
+	case errors.Is(err, ErrTooLarge):
+		return newProblem(http.StatusRequestEntityTooLarge, err.Error())
+	case runtime.IsPermanent(err):
+		return problemFor(answer.Invalid(err))
 	case errors.Is(err, ErrUnauthorized):
 		return newProblem(http.StatusUnauthorized, err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded):
@@ -65,41 +77,6 @@ func requestProblem(err error) *problem {
 	default:
 		return newProblem(http.StatusBadRequest, "the body could not be read to its end")
 	}
-}
-
-func invalidProblem(invalid *runtime.InvalidEventError) *problem {
-	status := http.StatusBadRequest
-	switch {
-	case errors.Is(invalid, ErrTooLarge):
-		status = http.StatusRequestEntityTooLarge
-	case errors.Is(invalid, runtime.ErrUnsupportedContentType):
-		status = http.StatusUnsupportedMediaType
-	case errors.Is(invalid, runtime.ErrNoHandler):
-		status = http.StatusUnprocessableEntity
-	}
-	return newProblem(status, invalid.Error())
-}
-
-// handlerProblem answers a handler's error. Its text is private, unless it is
-// about nothing but the event that was sent.
-func handlerProblem(e *runtime.Event, err error) *problem {
-	if !runtime.ShouldRetry(e, err) {
-		if invalid, ok := errors.AsType[*runtime.InvalidEventError](err); ok && invalid.Concerns(e) {
-			return invalidProblem(invalid)
-		}
-		return newProblem(http.StatusUnprocessableEntity, "the handler refused the event")
-	}
-	if delay, ok := runtime.RetryDelay(err); ok {
-		p := newProblem(http.StatusTooManyRequests, "the handler asks for the event again later")
-		p.retryAfter = delay
-		return p
-	}
-	return newProblem(http.StatusInternalServerError, "the handler failed")
-}
-
-// retryable reports whether a status says that the same request can succeed later.
-func retryable(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500
 }
 
 func (p *problem) write(w http.ResponseWriter) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
 const (
@@ -78,7 +80,7 @@ func (s *Sender) post(ctx context.Context, m message, count int) (retry bool, er
 	case !succeeded(response):
 		status := s.target.statusError(response, count)
 		s.startPause(status)
-		return retryable(status.StatusCode), status
+		return answer.Retryable(status.StatusCode), status
 	case s.config.replies != nil:
 		return s.handleReply(ctx, response)
 	default:
@@ -95,7 +97,7 @@ func settle(events []*outgoing, err error, retry bool) (again []*outgoing) {
 		if status != nil && status.perEvent != nil {
 			o.err, o.retryable = nil, false
 			if own := status.perEvent[i]; own != nil {
-				o.err, o.retryable = own, retryable(own.StatusCode)
+				o.err, o.retryable = own, answer.Retryable(own.StatusCode)
 			}
 		}
 		if o.retryable {

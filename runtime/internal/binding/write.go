@@ -96,6 +96,12 @@ func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, 
 	return e.Data, nil
 }
 
+// SuitsBinary reports whether binary mode of 1.0 serves a valid event well.
+func (p *Protocol) SuitsBinary(e *runtime.Event) bool {
+	fields := format.V1.AppendFields(make([]format.Field, 0, format.UsualFields), (*format.Attributes)(&e.Attributes))
+	return p.fitsBody(e, WriteOptions{}) && p.fitsHeaders(format.V1, fields)
+}
+
 // fitsBody reports whether a receiver gets the payload of e right in binary mode.
 func (p *Protocol) fitsBody(e *runtime.Event, o WriteOptions) bool {
 	switch {

@@ -1,0 +1,157 @@
+// Package cesdk connects this runtime with github.com/cloudevents/sdk-go/v2.
+//
+// With it a program moves over one handler at a time, runs typed handlers where
+// a platform calls for sdk-go's types, as Cloud Functions does, and reaches the
+// transports that only sdk-go has, such as MQTT, AMQP and Pub/Sub.
+package cesdk
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/cloudevents/sdk-go/v2/types"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
+)
+
+// ToSDK validates e and converts it to an sdk-go event of version 1.0. The two share their payload.
+func ToSDK(e *runtime.Event) (event.Event, error) {
+	if e == nil {
+		return event.Event{}, sending.ErrNilEvent
+	}
+	if err := e.Validate(); err != nil {
+		return event.Event{}, err
+	}
+	out := event.New(event.CloudEventsVersionV1)
+	out.SetID(e.ID)
+	out.SetSource(e.Source)
+	out.SetType(e.Type)
+	out.SetSubject(e.Subject)
+	out.SetTime(e.Time)
+	out.SetDataContentType(e.DataContentType)
+	for _, field := range format.V1.AppendFields(nil, (*format.Attributes)(&e.Attributes)) {
+		if field.Name == format.V1.SchemaName {
+			out.SetDataSchema(field.Value.String())
+		} else if format.V1.IsExtension(field.Name) {
+			out.SetExtension(field.Name, nativeValue(field.Value))
+		}
+	}
+	out.DataEncoded, out.DataBase64 = e.Data, e.Data != nil && !survivesAsText(&out, e.Data)
+	if err := out.Validate(); err != nil {
+		return event.Event{}, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Err: fmt.Errorf("sdk-go refuses it: %w", err)}
+	}
+	return out, nil
+}
+
+// survivesAsText reports whether sdk-go writes data rightly in JSON without
+// base64. It writes the JSON types that it does not know as quoted text.
+func survivesAsText(e *event.Event, data []byte) bool {
+	if mediatype.IsJSON(e.DataContentType()) {
+		known := e.DataMediaType() == event.ApplicationJSON || e.DataMediaType() == event.TextJSON
+		return known && jsontext.Value(data).IsValid()
+	}
+	return mediatype.IsText(e.DataContentType()) && utf8.Valid(data)
+}
+
+// nativeValue returns a valid value as the Go type that sdk-go has for its kind.
+func nativeValue(value runtime.Value) (native any) {
+	switch text := value.String(); value.Kind() {
+	case ceattr.KindBoolean:
+		native, _ = value.Boolean()
+	case ceattr.KindInteger:
+		native, _ = value.Integer()
+	case ceattr.KindBinary:
+		native, _ = value.Binary()
+	case ceattr.KindTimestamp:
+		native, _ = value.Timestamp()
+	default:
+		// A URI stays a string if net/url would rewrite it.
+		ref := types.ParseURIRef(text)
+		switch exact := ref != nil && ref.String() == text; {
+		case exact && value.Kind() == ceattr.KindURI:
+			return types.URI{URL: ref.URL}
+		case exact && value.Kind() == ceattr.KindURIRef:
+			return *ref
+		}
+		return text
+	}
+	return native
+}
+
+// FromSDK converts and validates an sdk-go event. The two share their payload.
+// Its error is a [*runtime.InvalidEventError] of a received event.
+func FromSDK(in event.Event) (*runtime.Event, error) {
+	e := &runtime.Event{Data: in.DataEncoded}
+	if err := fill(e, in); err != nil {
+		return nil, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
+	}
+	return e, nil
+}
+
+func fill(e *runtime.Event, in event.Event) (err error) {
+	if in.Context == nil {
+		return errors.New("specversion: the event has no attributes")
+	}
+	e.Attributes = runtime.Attributes{
+		ID: in.ID(), Source: in.Source(), Type: in.Type(), SpecVersion: in.SpecVersion(), Subject: in.Subject(),
+		DataContentType: in.DataContentType(), DataSchema: in.DataSchema(), Time: in.Time(),
+	}
+	if len(in.FieldErrors) > 0 {
+		return event.ValidationError(in.FieldErrors)
+	}
+	var extensions []ceattr.Extension
+	for name, native := range in.Extensions() {
+		if native == nil {
+			continue
+		}
+		value, err := typedValue(native)
+		if err != nil {
+			return fmt.Errorf("extension %.80q: %w", name, err)
+		}
+		extensions = append(extensions, ceattr.Extension{Name: string(format.AppendLower(nil, name)), Value: value})
+	}
+	e.Extensions = ceattr.NewExtensions(extensions...)
+	// In 0.3, sdk-go can leave the payload in base64 until it is asked for a value.
+	if e.Data != nil && !in.DataBase64 && strings.EqualFold(in.DeprecatedDataContentEncoding(), event.Base64) {
+		if e.Data, err = base64.StdEncoding.DecodeString(strings.Trim(string(e.Data), `"`)); err != nil {
+			return fmt.Errorf("data: datacontentencoding says base64: %w", err)
+		}
+	}
+	return (*format.Attributes)(&e.Attributes).Check()
+}
+
+func typedValue(native any) (runtime.Value, error) {
+	native, err := types.Validate(native)
+	if err != nil {
+		return runtime.Value{}, err
+	}
+	kind := ceattr.KindString
+	switch native.(type) {
+	case bool:
+		kind = ceattr.KindBoolean
+	case int32:
+		kind = ceattr.KindInteger
+	case []byte:
+		kind = ceattr.KindBinary
+	case types.Timestamp:
+		kind = ceattr.KindTimestamp
+	case types.URIRef:
+		kind = ceattr.KindURIRef
+	case types.URI:
+		kind = ceattr.KindURI
+	}
+	text, err := types.Format(native)
+	if kind == ceattr.KindURI && kind.Check(text) != nil {
+		kind = ceattr.KindURIRef // sdk-go takes every url.URL for a URI, relative or not.
+	}
+	return ceattr.Of(kind, text), err
+}
