@@ -51,34 +51,27 @@ func writeAny(e *Encoder, m *anypb.Any) {
 
 func readAny(d *Decoder, m *anypb.Any) {
 	url, typed := d.findTypeURL()
-	if !typed {
-		for ok := d.open('{'); ok && d.more(); d.value() {
-			if d.value(); d.refuseUnknown {
-				d.fail("unknown field in an Any without %q", typeMember)
-			}
-		}
+	if !typed { // Without a type, every field is unknown.
+		d.anyMembers(func([]byte) { d.unknownMember() })
 		return
 	}
 	m.TypeUrl = string(d.unquote(url))
 	linked, err := protoregistry.GlobalTypes.FindMessageByURL(m.TypeUrl)
 	switch {
 	case m.TypeUrl == "":
-		d.value()
-		d.fail("%s is not a valid %q", excerpt(url), typeMember)
+		d.open('{')
+		d.refuse(url, typeMember)
 	case d.anyDepth == maxAnyDepth:
 		d.open('{')
 		d.fail(anyTooDeep, maxAnyDepth)
 	case err != nil:
-		d.value()
+		d.anyMembers(func([]byte) { d.value() })
 		d.lose("the Any has type %s, which is not linked into this program", []byte(m.TypeUrl))
 	default:
 		content := linked.New().Interface()
 		d.anyDepth++
 		d.anyContent(typeOf(linked), content)
 		d.anyDepth--
-		if d.err != nil {
-			return
-		}
 		if m.Value, err = (proto.MarshalOptions{AllowPartial: true, Deterministic: true}).Marshal(content); err != nil {
 			d.fail("cannot pack the Any: %.200v", err)
 		}
@@ -113,26 +106,36 @@ func (d *Decoder) anyContent(t *messageType, content proto.Message) {
 		d.object(t, content, true)
 		return
 	}
-	outer := d.field
-	d.field = &field{message: t}
-	var types, values int
-	for ok := d.open('{'); ok && d.more(); {
-		switch string(d.unquote(d.value())) {
-		case typeMember:
-			types++
-			d.value()
-		case "value":
-			values++
-			d.message(content)
-		default:
+	outer, found := d.cursor, false
+	d.cursor = only(field{message: t})
+	d.anyMembers(func(name []byte) {
+		switch {
+		case string(name) != "value":
 			d.unknownMember()
-		}
-		if types > 1 || values > 1 {
+		case found:
 			d.fail(givenTwice)
+		default:
+			found = true
+			d.message(content)
 		}
-	}
-	if values == 0 && !isEmpty {
+	})
+	if !found && !isEmpty {
 		d.fail(`the Any has no "value"`)
 	}
-	d.field = outer
+	d.cursor = outer
+}
+
+// anyMembers reads an object, and leaves the value of each member but "@type" to read.
+func (d *Decoder) anyMembers(read func(name []byte)) {
+	for typed, ok := false, d.open('{'); ok && d.more(); {
+		switch name := d.unquote(d.value()); {
+		case string(name) != typeMember:
+			read(name)
+		case typed:
+			d.fail(givenTwice)
+		default:
+			typed = true
+			d.value()
+		}
+	}
 }

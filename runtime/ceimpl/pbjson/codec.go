@@ -23,27 +23,27 @@ import (
 // Codec writes and reads one payload type. The zero value is ready to use.
 type Codec[M proto.Message] struct {
 	once sync.Once
-	root field
+	root cursor
 }
 
 // Marshal writes payload as protojson does, without white space.
 func (c *Codec[M]) Marshal(payload M) ([]byte, error) {
-	return encode(c.field(), payload)
+	return encode(c.start(), payload)
 }
 
 // Unmarshal fills the empty payload, which keeps no reference to data. If a
 // value could not be represented, lost says which and why.
 func (c *Codec[M]) Unmarshal(data []byte, payload M, refuseUnknownFields bool) (lost string, err error) {
-	return decode(c.field(), data, payload, refuseUnknownFields)
+	return decode(c.start(), data, payload, refuseUnknownFields)
 }
 
-// field waits for the first use, because descriptors are not ready while a package's variables are set.
-func (c *Codec[M]) field() *field {
+// start waits for the first use, because descriptors are not ready while a package's variables are set.
+func (c *Codec[M]) start() cursor {
 	c.once.Do(func() {
 		var payload M
-		c.root.message = typeOf(payload.ProtoReflect().Type())
+		c.root = only(field{message: typeOf(payload.ProtoReflect().Type())})
 	})
-	return &c.root
+	return c.root
 }
 
 // dispatch gets at the fields of one message type.

@@ -13,14 +13,10 @@ type Key interface {
 
 // WriteList writes a repeated field.
 func WriteList[V any](e *Encoder, list []V, write func(*Encoder, V)) {
-	e.list(len(list), func(i int) { write(e, list[i]) })
-}
-
-func (e *Encoder) list(length int, write func(i int)) {
 	if start, ok := e.open(); ok {
-		for i := range length {
+		for _, element := range list {
 			e.out = append(e.out, ',')
-			write(i)
+			write(e, element)
 		}
 		e.close(start, '[', ']')
 	}
@@ -36,7 +32,9 @@ func ReadList[V any](d *Decoder, read func(*Decoder) V) []V {
 	for d.more() {
 		list = append(list, read(d))
 	}
-	return append([]V(nil), list...)
+	exact := make([]V, len(list))
+	copy(exact, list)
+	return exact
 }
 
 // WriteMap writes a map field, in the order of its keys.
@@ -140,7 +138,7 @@ func readKey[K Key](d *Decoder) (key K) {
 		}
 	}
 	if err != nil {
-		d.refuse(name, d.field.descriptor.MapKey().Kind().String()+" key")
+		d.refuse(name, d.field().descriptor.MapKey().Kind().String()+" key")
 	}
 	return key
 }

@@ -22,8 +22,6 @@ type Decoder struct {
 	tokens tokenizer
 	// lookahead finds the type of an Any.
 	lookahead tokenizer
-	// seen is a stack with a byte for each field and oneof of each open message.
-	seen []uint8
 	// unescaped holds the latest string that had escapes.
 	unescaped []byte
 	reading
@@ -33,20 +31,23 @@ type Decoder struct {
 type reading struct {
 	data          []byte
 	refuseUnknown bool
-	// field is the one whose value comes next.
-	field *field
+	cursor
 	// shared is the block of memory that the next short strings go into.
 	shared    strings.Builder
 	anyDepth  int
 	err, lost *fault
 }
 
-var decoders = sync.Pool{New: func() any { return new(Decoder) }}
+var decoders = sync.Pool{New: func() any {
+	d := new(Decoder)
+	d.tokens.start(nil)
+	return d
+}}
 
-func decode(root *field, data []byte, m proto.Message, refuseUnknown bool) (lost string, err error) {
+func decode(root cursor, data []byte, m proto.Message, refuseUnknown bool) (lost string, err error) {
 	d := decoders.Get().(*Decoder)
-	d.data, d.refuseUnknown, d.field = data, refuseUnknown, root
-	d.tokens.start(data)
+	d.data, d.refuseUnknown, d.cursor = data, refuseUnknown, root
+	d.tokens.input = *bytes.NewBuffer(data) // An idle tokenizer has read nothing yet.
 	d.message(m)
 	if rest := bytes.TrimLeft(data[d.offset():], " \t\r\n"); len(rest) > 0 {
 		d.fail("invalid JSON: %s follows the payload", excerpt(rest))
@@ -56,7 +57,7 @@ func decode(root *field, data []byte, m proto.Message, refuseUnknown bool) (lost
 	} else if d.lost != nil {
 		lost = d.lost.explain(data)
 	}
-	if cap(d.unescaped)+cap(d.seen) <= maxPooled {
+	if cap(d.unescaped) <= maxPooled {
 		d.tokens.start(nil)
 		d.reading = reading{}
 		decoders.Put(d)

@@ -16,18 +16,16 @@ const maxDepth = 10000
 // Encoder writes one payload. It remembers a failure, so that generated code checks no errors.
 type Encoder struct {
 	out []byte
-	// fields are those of the open message, and field is the one whose value comes next.
-	fields          []field
-	field           *field
+	cursor
 	depth, anyDepth int
 	err             *fault
 }
 
 var encoders = sync.Pool{New: func() any { return new(Encoder) }}
 
-func encode(root *field, m proto.Message) ([]byte, error) {
+func encode(root cursor, m proto.Message) ([]byte, error) {
 	e := encoders.Get().(*Encoder)
-	*e = Encoder{out: e.out[:0], field: root}
+	e.out, e.cursor = e.out[:0], root
 	e.message(m)
 	if e.err != nil {
 		return nil, errors.New(e.err.explain(e.out))
@@ -41,11 +39,9 @@ func encode(root *field, m proto.Message) ([]byte, error) {
 }
 
 // Field writes the name of the open message's field with the given index. Its value comes next.
-func (e *Encoder) Field(index int) *Encoder { return e.name(&e.fields[index]) }
-
-func (e *Encoder) name(f *field) *Encoder {
-	e.field = f
-	e.out = append(e.out, f.label...)
+func (e *Encoder) Field(index int) *Encoder {
+	e.index = index
+	e.out = append(e.out, e.fields[index].label...)
 	return e
 }
 

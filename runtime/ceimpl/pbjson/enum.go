@@ -39,7 +39,7 @@ func enumOf(descriptor protoreflect.EnumDescriptor) *enumType {
 
 // WriteEnum writes the name of a value of the current field's enum, or its number if it has none.
 func WriteEnum[E ~int32](e *Encoder, v E) {
-	if t := e.field.enum; t.isNull {
+	if t := e.field().enum; t.isNull {
 		e.out = append(e.out, "null"...)
 	} else if name, ok := t.json[int32(v)]; ok {
 		e.out = append(e.out, name...)
@@ -53,7 +53,7 @@ func WriteEnum[E ~int32](e *Encoder, v E) {
 func ReadEnum[E ~int32](d *Decoder) E { return E(d.enum()) }
 
 func (d *Decoder) enum() int32 {
-	t, value := d.field.enum, d.value()
+	t, value := d.field().enum, d.value()
 	switch c := value[0]; {
 	case c == '"':
 		name := d.unquote(value)

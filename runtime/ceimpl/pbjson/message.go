@@ -27,10 +27,10 @@ func WriteMessage[M interface {
 	}
 }
 
-func (e *Encoder) emptyMessage() { e.message(e.field.message.linked.New().Interface()) }
+func (e *Encoder) emptyMessage() { e.message(e.field().message.linked.New().Interface()) }
 
 func (e *Encoder) message(m proto.Message) {
-	t := e.field.message
+	t := e.field().message
 	t.prepare()
 	if t.form != nil {
 		t.form.write(e, m)
@@ -47,13 +47,13 @@ func (e *Encoder) message(m proto.Message) {
 }
 
 func (e *Encoder) members(t *messageType, m proto.Message) {
-	outerFields, outerField := e.fields, e.field
+	outer := e.cursor
 	e.fields = t.fields
 	t.write(e, m)
 	if t.extensible {
 		e.extensions(m.ProtoReflect())
 	}
-	e.fields, e.field = outerFields, outerField
+	e.cursor = outer
 }
 
 func (e *Encoder) extensions(m protoreflect.Message) {
@@ -65,6 +65,7 @@ func (e *Encoder) extensions(m protoreflect.Message) {
 	}
 	slices.SortFunc(set, func(a, b protoreflect.ExtensionTypeDescriptor) int { return cmp.Compare(a.FullName(), b.FullName()) })
 	for _, fd := range set {
-		writeReflected(e.name(extensionOf(fd.Type())), m.Get(fd))
+		e.cursor = extensionOf(fd.Type())
+		writeReflected(e.Field(0), m.Get(fd))
 	}
 }

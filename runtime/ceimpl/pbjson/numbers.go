@@ -62,28 +62,28 @@ func ReadBool(d *Decoder) bool {
 func ReadInt32(d *Decoder) int32 { return d.int32(d.value()) }
 
 func (d *Decoder) int32(value []byte) int32 {
-	if n, err := strconv.ParseInt(string(digits(value)), 10, 32); err == nil {
+	if n, ok := integer(value, math.MinInt32, math.MaxInt32); ok {
 		return int32(n)
 	}
 	return rare(d, value, new(wrapperspb.Int32Value), "int32").Value
 }
 
-// ReadInt64 reads a number, with or without quotes.
-func ReadInt64(d *Decoder) int64 {
-	value := d.value()
-	if n, err := strconv.ParseInt(string(digits(value)), 10, 64); err == nil {
-		return n
-	}
-	return rare(d, value, new(wrapperspb.Int64Value), "int64").Value
-}
-
 // ReadUint32 reads a number, with or without quotes.
 func ReadUint32(d *Decoder) uint32 {
 	value := d.value()
-	if n, err := strconv.ParseUint(string(digits(value)), 10, 32); err == nil {
+	if n, ok := integer(value, 0, math.MaxUint32); ok {
 		return uint32(n)
 	}
 	return rare(d, value, new(wrapperspb.UInt32Value), "uint32").Value
+}
+
+// ReadInt64 reads a number, with or without quotes.
+func ReadInt64(d *Decoder) int64 {
+	value := d.value()
+	if n, ok := integer(value, math.MinInt64, math.MaxInt64); ok {
+		return n
+	}
+	return rare(d, value, new(wrapperspb.Int64Value), "int64").Value
 }
 
 // ReadUint64 reads a number, with or without quotes.
@@ -93,6 +93,11 @@ func ReadUint64(d *Decoder) uint64 {
 		return n
 	}
 	return rare(d, value, new(wrapperspb.UInt64Value), "uint64").Value
+}
+
+func integer(value []byte, lowest, highest int64) (int64, bool) {
+	n, err := strconv.Atoi(string(digits(value))) // Quicker than ParseInt.
+	return int64(n), err == nil && lowest <= int64(n) && int64(n) <= highest
 }
 
 // digits takes the quotes off an integer, unless that would let strconv accept

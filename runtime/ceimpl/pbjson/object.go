@@ -18,13 +18,13 @@ func ReadMessage[M any, P Pointer[M]](d *Decoder) P {
 }
 
 func (d *Decoder) newMessage() proto.Message {
-	m := d.field.message.linked.New().Interface()
+	m := d.field().message.linked.New().Interface()
 	d.message(m)
 	return m
 }
 
 func (d *Decoder) message(m proto.Message) {
-	t := d.field.message
+	t := d.field().message
 	t.prepare()
 	if t.form != nil {
 		t.form.read(d, m)
@@ -44,9 +44,10 @@ func (d *Decoder) object(t *messageType, m proto.Message, typed bool) {
 	if !d.open('{') {
 		return
 	}
-	outer, base := d.field, len(d.seen)
-	d.seen = append(d.seen, make([]uint8, len(t.fields)+t.oneofs)...)
-	seen := d.seen[base:]
+	outer := d.cursor
+	d.fields = t.fields
+	// For each field, the spellings that were read; then for each oneof, how many of its fields.
+	seen := append(make([]uint8, 0, 64), make([]uint8, len(t.fields)+t.oneofs)...)
 	var others map[string]bool
 	for next := 0; d.more(); {
 		name := d.value()
@@ -60,7 +61,7 @@ func (d *Decoder) object(t *messageType, m proto.Message, typed bool) {
 			}
 		}
 		next = found.index + 1
-		d.field = &t.fields[found.index]
+		d.index = found.index
 		earlier := seen[found.index]
 		seen[found.index] |= found.bit
 		switch {
@@ -70,23 +71,23 @@ func (d *Decoder) object(t *messageType, m proto.Message, typed bool) {
 			d.secondSpelling(t, m.ProtoReflect(), found.index)
 		case d.absent():
 		default:
-			if oneof := d.field.oneof; oneof >= 0 {
+			if oneof := d.field().oneof; oneof >= 0 {
 				if seen[len(t.fields)+oneof]++; seen[len(t.fields)+oneof] > 1 {
-					d.fail("another field of oneof %s is already set", d.field.descriptor.ContainingOneof().Name())
+					d.fail("another field of oneof %s is already set", d.field().descriptor.ContainingOneof().Name())
 				}
 			}
 			t.read(d, m, found.index)
 		}
 	}
-	d.field, d.seen = outer, d.seen[:base]
+	d.cursor = outer
 }
 
 // absent reads a null that leaves the current field unset.
-func (d *Decoder) absent() bool { return !d.field.takesNull && d.skipNull() }
+func (d *Decoder) absent() bool { return !d.field().takesNull && d.skipNull() }
 
 // secondSpelling reads a field that m already has under another name. The values have to agree.
 func (d *Decoder) secondSpelling(t *messageType, m protoreflect.Message, index int) {
-	fd, second := d.field.descriptor, t.linked.New()
+	fd, second := d.field().descriptor, t.linked.New()
 	if !d.absent() {
 		t.read(d, second.Interface(), index)
 	}
@@ -114,13 +115,15 @@ func (d *Decoder) otherMember(t *messageType, m proto.Message, name []byte, type
 		d.value()
 		return seen
 	}
-	d.field = extensionOf(extension)
-	fd, extended := d.field.descriptor, t.linked.Descriptor()
+	outer := d.cursor
+	d.cursor = extensionOf(extension)
+	fd, extended := d.field().descriptor, t.linked.Descriptor()
 	if fd.ContainingMessage().FullName() != extended.FullName() || !extended.ExtensionRanges().Has(fd.Number()) {
 		d.fail("the field does not extend %s", extended.FullName())
 	} else if !d.absent() {
 		readReflected(d, m.ProtoReflect())
 	}
+	d.cursor = outer
 	return seen
 }
 

@@ -6,7 +6,7 @@ import (
 
 // writeReflected writes the value of the current field, whatever its Go type.
 func writeReflected(e *Encoder, value protoreflect.Value) {
-	switch fd := e.field.descriptor; {
+	switch fd := e.field().descriptor; {
 	case fd.IsMap():
 		reflectedMaps(fd).write(e, value.Map())
 	case fd.IsList():
@@ -17,9 +17,15 @@ func writeReflected(e *Encoder, value protoreflect.Value) {
 	}
 }
 
+// list is WriteList for elements that are not in a slice.
+func (e *Encoder) list(length int, write func(i int)) {
+	i := 0
+	WriteList(e, make([]struct{}, length), func(*Encoder, struct{}) { write(i); i++ })
+}
+
 // readReflected reads the value of the current field into m.
 func readReflected(d *Decoder, m protoreflect.Message) {
-	switch fd := d.field.descriptor; {
+	switch fd := d.field().descriptor; {
 	case fd.IsMap():
 		reflectedMaps(fd).read(d, m.Mutable(fd).Map())
 	case fd.IsList():
@@ -33,7 +39,7 @@ func readReflected(d *Decoder, m protoreflect.Message) {
 }
 
 func writeSingle(e *Encoder, value protoreflect.Value) {
-	switch e.field.kind {
+	switch e.field().kind {
 	case protoreflect.BoolKind:
 		WriteBool(e, value.Bool())
 	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
@@ -64,7 +70,7 @@ func writeSingle(e *Encoder, value protoreflect.Value) {
 }
 
 func readSingle(d *Decoder) protoreflect.Value {
-	switch d.field.kind {
+	switch d.field().kind {
 	case protoreflect.BoolKind:
 		return protoreflect.ValueOfBool(ReadBool(d))
 	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:

@@ -77,7 +77,7 @@ func writeGo(e *Encoder, value reflect.Value) {
 	case reflect.Bool:
 		WriteBool(e, value.Bool())
 	case reflect.Int32, reflect.Int64:
-		if e.field.enum != nil {
+		if e.field().enum != nil {
 			WriteEnum(e, int32(value.Int()))
 		} else {
 			writeSingle(e, protoreflect.ValueOfInt64(value.Int()))
@@ -96,7 +96,7 @@ func writeGo(e *Encoder, value reflect.Value) {
 		}
 	default:
 		switch {
-		case e.field.message == nil:
+		case e.field().message == nil:
 			writeGo(e, value.Elem())
 		case value.IsNil():
 			e.emptyMessage()
@@ -113,7 +113,7 @@ func readGo(d *Decoder, target reflect.Value) {
 	case reflect.Bool:
 		target.SetBool(ReadBool(d))
 	case reflect.Int32, reflect.Int64:
-		if d.field.enum != nil {
+		if d.field().enum != nil {
 			target.SetInt(int64(d.enum()))
 		} else {
 			target.SetInt(readSingle(d).Int())
@@ -139,7 +139,7 @@ func readGo(d *Decoder, target reflect.Value) {
 	default:
 		pointer := reflect.New(target.Type().Elem())
 		target.Set(pointer)
-		if d.field.message == nil {
+		if d.field().message == nil {
 			readGo(d, pointer.Elem())
 		} else {
 			d.message(pointer.Interface().(proto.Message))

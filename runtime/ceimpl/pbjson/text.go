@@ -3,6 +3,8 @@ package pbjson
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,42 +28,50 @@ var escapes = func() (table [256]string) {
 	return table
 }()
 
+var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // WriteString writes text, which has to be UTF-8.
 func WriteString(e *Encoder, s string) {
-	if !utf8.ValidString(s) {
+	n := plainPrefix(s, highBits)
+	if n < len(s) && !utf8.ValidString(s[n:]) {
 		e.fail("%s is not valid UTF-8", quote(s))
 		return
 	}
-	out := append(e.out, '"')
-	for {
-		n := plainPrefix(s)
-		out = append(out, s[:n]...)
-		if n == len(s) {
-			break
+	e.out = append(e.out, '"')
+	for ; n < len(s); n += plainPrefix(s[n:], 0) {
+		if escape := escapes[s[n]]; escape != "" {
+			e.out = append(e.out, s[:n]...)
+			e.out = append(e.out, escape...)
+			s, n = s[n+1:], 0
 		}
-		out, s = append(out, escapes[s[n]]...), s[n+1:]
 	}
-	e.out = append(out, '"')
+	e.out = append(e.out, s...)
+	e.out = append(e.out, '"')
 }
 
-// plainPrefix counts the bytes before the first that needs an escape. It looks at
-// eight at a time, which makes long text several times quicker than jsontext.AppendQuote.
-func plainPrefix(s string) int {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	rest := s
-	for ; len(rest) >= 8; rest = rest[8:] {
-		word := uint64(rest[0]) | uint64(rest[1])<<8 | uint64(rest[2])<<16 | uint64(rest[3])<<24 |
-			uint64(rest[4])<<32 | uint64(rest[5])<<40 | uint64(rest[6])<<48 | uint64(rest[7])<<56
-		// Subtracting borrows a byte's high bit if the byte is below a space, or was zeroed by the XOR.
-		if ((word-' '*ones)|((word^'"'*ones)-ones)|((word^'\\'*ones)-ones))&^word&highBits != 0 {
-			break
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
+// plainPrefix counts the bytes before the first that needs an escape, or has a bit of alsoStop.
+// It looks at eight at a time, which is several times quicker than jsontext.AppendQuote.
+func plainPrefix(s string, alsoStop uint64) (n int) {
+	if len(s) < 8 {
+		for n < len(s) && escapes[s[n]] == "" && s[n]&byte(alsoStop) == 0 {
+			n++
+		}
+		return n
+	}
+	// The last step overlaps the one before.
+	for last := len(s) - 8; ; n = min(n+8, last) {
+		word := binary.LittleEndian.Uint64([]byte(s[n : n+8]))
+		// Subtracting sets the high bit of a byte that is below a space, or that the XOR made zero.
+		special := ((word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) &^ word & highBits
+		if special |= word & alsoStop; special != 0 {
+			return n + bits.TrailingZeros64(special)/8
+		}
+		if n == last {
+			return len(s)
 		}
 	}
-	n := len(s) - len(rest)
-	for n < len(s) && escapes[s[n]] == "" {
-		n++
-	}
-	return n
 }
 
 // ReadString reads text.
@@ -79,10 +89,19 @@ func (d *Decoder) unquote(value []byte) []byte {
 	if value[0] != '"' {
 		return nil
 	}
-	if bytes.IndexByte(value, '\\') < 0 {
-		return value[1 : len(value)-1]
+	text := value[1 : len(value)-1]
+	at := bytes.IndexByte(text, '\\')
+	if at < 0 {
+		return text
 	}
-	d.unescaped, _ = jsontext.AppendUnquote(d.unescaped[:0], value)
+	// The library would look at each byte again, so it gets only strings that have a \u.
+	out := d.unescaped[:0]
+	for ; at >= 0 && text[at+1] != 'u'; at = bytes.IndexByte(text, '\\') {
+		out, text = append(append(out, text[:at]...), unescapes[text[at+1]]), text[at+2:]
+	}
+	if d.unescaped = append(out, text...); at >= 0 {
+		d.unescaped, _ = jsontext.AppendUnquote(d.unescaped[:0], value)
+	}
 	return d.unescaped
 }
 

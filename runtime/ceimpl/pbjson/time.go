@@ -2,6 +2,7 @@ package pbjson
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"time"
 
@@ -48,17 +49,16 @@ func readDuration(d *Decoder, m *durationpb.Duration) {
 	value := d.value()
 	text, ok := bytes.CutSuffix(d.unquote(value), []byte("s"))
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	if ok && len(fraction) <= 9 && (len(whole) == 1 || !bytes.HasPrefix(whole, []byte("0"))) {
-		nine := []byte("000000000")
-		copy(nine, fraction)
-		seconds, badSeconds := strconv.ParseUint(string(whole), 10, 32)
-		nanos, badNanos := strconv.ParseUint(string(nine), 10, 32)
-		if badSeconds == nil && badNanos == nil {
-			m.Seconds, m.Nanos = int64(seconds), int32(nanos)
-			return
-		}
+	seconds, err := strconv.ParseUint(string(whole), 10, 32)
+	var nanos uint64
+	if err == nil && len(fraction) > 0 {
+		nanos, err = strconv.ParseUint(string(fraction), 10, 32)
 	}
-	rare(d, value, m, `duration (such as "1.5s")`)
+	if !ok || err != nil || len(fraction) > 9 || whole[0] == '0' && len(whole) > 1 {
+		rare(d, value, m, `duration (such as "1.5s")`)
+		return
+	}
+	m.Seconds, m.Nanos = int64(seconds), int32(nanos)*int32(math.Pow10(9-len(fraction)))
 }
 
 // appendFraction writes 0, 3, 6 or 9 digits.

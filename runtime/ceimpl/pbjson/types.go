@@ -41,6 +41,17 @@ type field struct {
 	takesNull bool
 }
 
+// cursor points to the field whose value comes next. Moving it within a message
+// writes no pointer, which would be slow while the garbage collector runs.
+type cursor struct {
+	fields []field
+	index  int
+}
+
+func (c *cursor) field() *field { return &c.fields[c.index] }
+
+func only(f field) cursor { return cursor{fields: []field{f}} }
+
 // spelling is one of the names under which a field is read.
 type spelling struct {
 	index int
@@ -52,7 +63,7 @@ const jsonNameBit = 1
 
 var (
 	messageTypes    sync.Map // protoreflect.MessageType → *messageType
-	extensionFields sync.Map // protoreflect.ExtensionType → *field
+	extensionFields sync.Map // protoreflect.ExtensionType → cursor
 )
 
 func cached[K comparable, V any](cache *sync.Map, key K, build func() V) V {
@@ -67,8 +78,8 @@ func typeOf(linked protoreflect.MessageType) *messageType {
 	return cached(&messageTypes, linked, func() *messageType { return &messageType{linked: linked} })
 }
 
-func extensionOf(linked protoreflect.ExtensionType) *field {
-	return cached(&extensionFields, linked, func() *field { return new(newField(linked.TypeDescriptor(), linked.New())) })
+func extensionOf(linked protoreflect.ExtensionType) cursor {
+	return cached(&extensionFields, linked, func() cursor { return only(newField(linked.TypeDescriptor(), linked.New())) })
 }
 
 // prepare is apart from typeOf so that a type can contain itself.
