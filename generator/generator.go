@@ -42,6 +42,9 @@ func respond(request *pluginpb.CodeGeneratorRequest, withMessages bool) *pluginp
 }
 
 func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*pluginpb.CodeGeneratorResponse, error) {
+	if asksForDescription(request) {
+		return describe(request)
+	}
 	plugin, err := protogen.Options{ParamFunc: func(name, _ string) error {
 		return fmt.Errorf("unknown parameter %q; see protoc-gen-cloudevents --help", name)
 	}}.New(request)

@@ -22,7 +22,9 @@ Without arguments it is a plugin for protoc and buf:
 
     protoc --go_out=. --cloudevents_out=. orders.proto
 
-It takes the parameters of protoc-gen-go (paths, module, M..., default_api_level, apilevelM...); give both plugins the same ones.`
+It takes the parameters of protoc-gen-go (paths, module, M..., default_api_level, apilevelM...); give both plugins the same ones.
+
+With describe=asyncapi, describe=jsonschema or describe=markdown it writes those documents in place of Go code, and also takes title and api_version.`
 
 // Exit statuses.
 const (
@@ -42,6 +44,8 @@ type commandLine struct {
 
 	Generate generateCommand `cmd:"" help:"Write the Go code for messages and events, without protoc."`
 	Include  includeCommand  `cmd:"" help:"Write the two .proto files that protoc and buf need to find."`
+	Describe describeCommand `cmd:"" help:"Write an AsyncAPI document, JSON Schemas or a Markdown catalogue."`
+	Breaking breakingCommand `cmd:"" help:"Report the changes that break senders or receivers; exit with 1 if there are any."`
 }
 
 func main() {

@@ -25,6 +25,10 @@ func Request(ctx context.Context, importPaths, targets []string) (*pluginpb.Code
 	if err != nil {
 		return nil, err
 	}
+	return compileNames(ctx, roots, names)
+}
+
+func compileNames(ctx context.Context, roots, names []string) (*pluginpb.CodeGeneratorRequest, error) {
 	var faults []reporter.ErrorWithPos
 	compiler := protocompile.Compiler{
 		Resolver:       withBuiltIns(&protocompile.SourceResolver{ImportPaths: roots}),

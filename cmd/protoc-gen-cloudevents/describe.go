@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
+)
+
+type describeCommand struct {
+	imports
+	Format     string   `required:"" placeholder:"FORMAT" enum:"asyncapi,jsonschema,markdown" help:"What to write: asyncapi, jsonschema or markdown."`
+	Out        string   `placeholder:"DIR" help:"Write files to this directory, one JSON Schema for each event. The default is one document on standard output."`
+	Title      string   `placeholder:"TEXT" help:"The title of the document. The default names the protobuf packages."`
+	APIVersion string   `placeholder:"TEXT" help:"The version that the AsyncAPI document states. The default is 1.0.0."`
+	Targets    []string `arg:"" name:"file-or-dir" help:"The .proto files, or directories of them."`
+}
+
+func (c *describeCommand) Run(ctx context.Context, stdout io.Writer) error {
+	schema, err := load(compile.Request(ctx, c.ImportPaths, c.Targets))
+	if err != nil {
+		return err
+	}
+	if len(schema.Files) == 0 {
+		return errors.New("the files declare no event; give a message the option (cloudevents.event)")
+	}
+	description := generator.Description{Format: c.Format, Title: c.Title, APIVersion: c.APIVersion}
+	if c.Out != "" {
+		files, err := description.Files(schema)
+		if err != nil {
+			return err
+		}
+		return writeFiles(c.Out, files)
+	}
+	document, err := description.Document(schema)
+	if err != nil {
+		return err
+	}
+	_, err = stdout.Write(document)
+	return err
+}

@@ -1,0 +1,85 @@
+package breaking
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+)
+
+var sideNames = map[Side][]string{
+	NewReceivers: {"new-receivers"},
+	OldReceivers: {"old-receivers"},
+	both:         {"new-receivers", "old-receivers"},
+}
+
+var sideTexts = map[Side]string{
+	NewReceivers: "new receivers, on events from old senders or still in brokers",
+	OldReceivers: "old receivers, on events from new senders",
+	both:         "new and old receivers, each on the other version's events",
+}
+
+func (f Finding) severity() string {
+	if f.IsBreaking() {
+		return "error"
+	}
+	return "notice"
+}
+
+// explanation returns the lines that follow the message.
+func (f Finding) explanation() []string {
+	if !f.IsBreaking() {
+		return []string{f.Rule.SafeWay}
+	}
+	return []string{"breaks: " + sideTexts[f.Breaks], "safe way: " + f.Rule.SafeWay}
+}
+
+// WriteText writes the findings for people.
+func WriteText(w io.Writer, findings []Finding) error {
+	var text strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&text, "%v: %s: %s [%s]\n    %s\n", f.Position, f.severity(), f.Message, f.Rule.ID, strings.Join(f.explanation(), "\n    "))
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// WriteJSON writes the findings as one array.
+func WriteJSON(w io.Writer, findings []Finding) error {
+	type record struct {
+		File     string   `json:"file"`
+		Line     int      `json:"line"`
+		Column   int      `json:"column"`
+		Severity string   `json:"severity"`
+		Rule     string   `json:"rule"`
+		Message  string   `json:"message"`
+		Breaks   []string `json:"breaks"`
+		SafeWay  string   `json:"safe_way"`
+	}
+	records := make([]record, len(findings))
+	for i, f := range findings {
+		records[i] = record{f.Position.File, f.Position.Line, f.Position.Column, f.severity(), f.Rule.ID, f.Message, sideNames[f.Breaks], f.Rule.SafeWay}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(records)
+}
+
+// The escapes of GitHub's workflow commands.
+var (
+	escapeData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	escapeProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+)
+
+// WriteGitHub writes the findings as annotations for GitHub Actions, which
+// needs their files named from the root of the repository.
+func WriteGitHub(w io.Writer, findings []Finding) error {
+	var text strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&text, "::%s file=%s,line=%d,col=%d,title=%s::%s\n", f.severity(), escapeProperty.Replace(f.Position.File),
+			f.Position.Line, f.Position.Column, f.Rule.ID, escapeData.Replace(f.Message+"\n"+strings.Join(f.explanation(), "\n")))
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}

@@ -1,0 +1,107 @@
+package generator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/pluginpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/asyncapi"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/jsonschema"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/markdown"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+)
+
+// Description says how to describe a schema to those who do not use the Go code.
+type Description struct {
+	// Format is asyncapi, jsonschema or markdown.
+	Format string
+	// Title and APIVersion have defaults.
+	Title, APIVersion string
+}
+
+// Document returns one document for all events.
+func (d Description) Document(schema *model.Schema) ([]byte, error) {
+	title := cmp.Or(d.Title, defaultTitle(schema))
+	switch d.Format {
+	case "asyncapi":
+		return asyncapi.Document(schema, title, cmp.Or(d.APIVersion, "1.0.0"))
+	case "jsonschema":
+		return jsonschema.Document(schema, title)
+	case "markdown":
+		return markdown.Document(schema, title), nil
+	}
+	return nil, fmt.Errorf("cannot describe as %q; use asyncapi, jsonschema or markdown", d.Format)
+}
+
+// Files returns the contents of files by name: the one document, or for JSON Schema one for each event.
+func (d Description) Files(schema *model.Schema) (map[string]string, error) {
+	if d.Format == "jsonschema" {
+		return jsonschema.Files(schema)
+	}
+	document, err := d.Document(schema)
+	if d.Format == "asyncapi" {
+		return map[string]string{"asyncapi.json": string(document)}, err
+	}
+	return map[string]string{"events.md": string(document)}, err
+}
+
+func defaultTitle(schema *model.Schema) string {
+	const mostListed = 3
+	var packages []string
+	for _, file := range schema.Files {
+		if name := string(file.Desc.Package()); name != "" && !slices.Contains(packages, name) {
+			packages = append(packages, name)
+		}
+	}
+	if len(packages) == 0 || len(packages) > mostListed {
+		return "Events"
+	}
+	return "Events of " + strings.Join(packages, ", ")
+}
+
+// asksForDescription reports whether the request is for documents in place of Go code.
+func asksForDescription(request *pluginpb.CodeGeneratorRequest) bool {
+	return strings.Contains(","+request.GetParameter(), ",describe=")
+}
+
+func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorResponse, error) {
+	var formats []string
+	var description Description
+	for parameter := range strings.SplitSeq(request.GetParameter(), ",") {
+		switch name, value, _ := strings.Cut(parameter, "="); {
+		case name == "describe":
+			formats = append(formats, value)
+		case name == "title":
+			description.Title = value
+		case name == "api_version":
+			description.APIVersion = value
+		case name == "", name == "paths", name == "module", strings.HasPrefix(name, "M"): // Build tools add these to every plugin.
+		default:
+			return nil, fmt.Errorf("unknown parameter %q beside describe; use title or api_version", name)
+		}
+	}
+	schema, err := model.Load(request)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{}
+	for _, description.Format = range formats {
+		described, err := description.Files(schema)
+		if err != nil {
+			return nil, err
+		}
+		if len(schema.Files) > 0 {
+			maps.Copy(files, described)
+		}
+	}
+	response := &pluginpb.CodeGeneratorResponse{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		response.File = append(response.File, &pluginpb.CodeGeneratorResponse_File{Name: proto.String(name), Content: proto.String(files[name])})
+	}
+	return response, nil
+}

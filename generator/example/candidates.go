@@ -1,0 +1,187 @@
+package example
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math/big"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
+)
+
+const (
+	// variants is how many different values of one field are tried at least.
+	variants = 8
+	// longestText keeps a huge min_len from filling the memory.
+	longestText = 1 << 16
+)
+
+// farFuture is after now, whenever the example is made.
+var farFuture = moment.AddDate(100, 0, 0)
+
+// candidates yields values that may satisfy the rules, the most natural first, and more than beyond of them.
+func candidates(v *constraint.Value, beyond int) iter.Seq[protoreflect.Value] {
+	return func(yield func(protoreflect.Value) bool) {
+		values := slices.Clone(v.Examples)
+		for _, text := range v.In {
+			values = append(values, v.Text(text))
+		}
+		if v.Type == constraint.Enum {
+			for _, value := range v.Field.Enum.Values {
+				if value.Desc.Number() != 0 {
+					values = append(values, protoreflect.ValueOf(value.Desc.Number()))
+				}
+			}
+		}
+		for _, batch := range []func() []protoreflect.Value{
+			func() []protoreflect.Value { return values },
+			func() []protoreflect.Value { return natural(v, beyond+variants) },
+			func() []protoreflect.Value { return edges(v, beyond+variants) },
+		} {
+			for _, value := range batch() {
+				if !yield(value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// natural returns values that look like real ones.
+func natural(v *constraint.Value, count int) []protoreflect.Value {
+	var values []protoreflect.Value
+	add := func(value any) {
+		values = append(values, protoreflect.ValueOf(value))
+	}
+	for i := range count {
+		switch v.Type {
+		case constraint.String, constraint.Bytes:
+			for _, text := range texts(v, i) {
+				values = append(values, v.Text(text))
+			}
+		case constraint.Int32, constraint.Int64, constraint.Uint32, constraint.Uint64:
+			values = append(values, v.At(big.NewInt([]int64{1, 2, 5, 10, 50, 100, 500, 1000}[i%variants])))
+		case constraint.Float:
+			add(float32(i) + 0.5)
+		case constraint.Double:
+			add(float64(i) + 0.5)
+		case constraint.Timestamp:
+			values = append(values, v.At(big.NewInt(moment.Add(time.Duration(i)*time.Hour).UnixNano())))
+		case constraint.Duration:
+			values = append(values, v.At(big.NewInt(int64(time.Duration(i+1)*30*time.Second))))
+		}
+	}
+	switch v.Type {
+	case constraint.Timestamp:
+		values = append(values, v.At(big.NewInt(farFuture.UnixNano())))
+	case constraint.FieldMask:
+		values = append(values, v.Text("name"))
+	case constraint.Any:
+		values = append(values, v.Text("type.googleapis.com/google.protobuf.Empty"))
+	case constraint.JSONValue:
+		value := v.Zero()
+		value.Message().Set(v.Field.Message.Desc.Fields().ByName("string_value"), protoreflect.ValueOf("example"))
+		values = append(values, value)
+	}
+	return values
+}
+
+// edges returns the allowed values that are nearest to zero, and then zero.
+func edges(v *constraint.Value, count int) []protoreflect.Value {
+	if v.Type == constraint.JSONValue {
+		return nil // One without a kind has no JSON.
+	}
+	var values []protoreflect.Value
+	for _, span := range slices.Backward(v.Numbers.NonZero()) {
+		start, step := span.Low, int64(1)
+		if span.High.Sign() < 0 {
+			start, step = span.High, -1
+		}
+		for i := range int64(count) {
+			n := new(big.Int).Add(start, big.NewInt(i*step))
+			if n.Cmp(span.Low) >= 0 && n.Cmp(span.High) <= 0 && (v.Type != constraint.Enum || v.Field.Enum.Desc.Values().ByNumber(v.At(n).Enum()) != nil) {
+				values = append(values, v.At(n))
+			}
+		}
+	}
+	return append(values, v.Zero())
+}
+
+func texts(v *constraint.Value, variant int) []string {
+	fewest, most := v.Length.NonZero().Bounds()
+	fewest = min(max(fewest, v.FewestBytes()), longestText)
+	word := strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-") + "-" + strconv.Itoa(variant+1)
+	var found []string
+	if v.Format != nil {
+		sample := fmt.Sprintf(v.Format.Sample, (variant+1)%10)
+		found = append(found, sample, v.Prefix+word, word+v.Suffix, "user"+v.Suffix, "user@"+word+v.Suffix)
+	}
+	for _, pattern := range []string{v.Pattern, cmp.Or(v.Format, &constraint.Format{}).Pattern} {
+		for _, repeats := range []int{3, 1, int(fewest), int(fewest) / 2} {
+			if pattern != "" {
+				found = append(found, matching(constraint.Parse(pattern), min(repeats, longestText/64), variant))
+			}
+		}
+	}
+	frame := int64(utf8.RuneCountInString(v.Prefix + v.Contains + v.Suffix))
+	for _, filling := range []string{word, strconv.Itoa(variant + 1), string(rune('a' + variant%26)), string(rune('A' + variant%26))} {
+		size := max(0, min(max(int64(len(filling)), fewest-frame), most-frame))
+		padded := strings.Repeat(filling, int(size)/len(filling)+1)[:size]
+		found = append(found, v.Prefix+v.Contains+padded+v.Suffix)
+	}
+	if v.Pattern != "" {
+		found = append(found, v.Prefix+v.Contains+matching(constraint.Parse(v.Pattern), 1, variant)+v.Suffix)
+	}
+	return found
+}
+
+// matching returns text that a pattern matches, with the given number of repeats wherever that is free.
+func matching(re *syntax.Regexp, repeats, variant int) string {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return string(re.Rune)
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return string(rune('a' + variant%26))
+	case syntax.OpCharClass:
+		return member(re.Rune, variant)
+	case syntax.OpAlternate:
+		return matching(re.Sub[variant%len(re.Sub)], repeats, variant)
+	case syntax.OpStar, syntax.OpPlus, syntax.OpRepeat:
+		count := max(repeats, re.Min, 1)
+		if re.Op == syntax.OpRepeat && re.Max >= 0 {
+			count = min(count, re.Max)
+		}
+		return strings.Repeat(matching(re.Sub[0], min(repeats, 3), variant), count)
+	case syntax.OpConcat:
+		var text strings.Builder
+		for _, sub := range re.Sub {
+			text.WriteString(matching(sub, repeats, variant))
+		}
+		return text.String()
+	}
+	return ""
+}
+
+// member returns a character of a class, a letter or digit if it has one.
+func member(ranges []rune, variant int) string {
+	var plain []rune
+	for _, r := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890" {
+		for i := 0; i < len(ranges); i += 2 {
+			if ranges[i] <= r && r <= ranges[i+1] {
+				plain = append(plain, r)
+			}
+		}
+	}
+	if plain == nil {
+		return string(ranges[max(0, len(ranges)-2):max(0, len(ranges)-1)])
+	}
+	return string(plain[variant%len(plain)])
+}

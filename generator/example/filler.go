@@ -1,0 +1,151 @@
+package example
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+)
+
+const (
+	// shownDepth is the depth of nesting below which an example has only what it must.
+	shownDepth = 2
+	// mostValues ends the filling of a schema that demands endless nesting or huge lists.
+	mostValues = 2000
+)
+
+// filler makes one payload. The first attempt sets all that it can, and later ones vary by seeded chance.
+type filler struct {
+	rules *constraint.Index
+	// chance is nil in the first attempt.
+	chance *rand.Rand
+	// wanted are the fields that the event's templates need.
+	wanted []*protogen.Field
+	open   []*protogen.Message
+	values int
+}
+
+func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler {
+	f := &filler{rules: rules, wanted: slices.Clone(event.TimeField)}
+	if attempt > 0 {
+		f.chance = rand.New(rand.NewPCG(uint64(attempt), 0))
+	}
+	parts := slices.Concat(event.ID.Parts, event.Source.Parts, event.Subject.Parts)
+	for _, x := range event.AllExtensions() {
+		parts = append(parts, x.Value.Parts...)
+	}
+	for _, part := range parts {
+		f.wanted = append(f.wanted, part.Path...)
+	}
+	return f
+}
+
+// pick returns a number below n, which in the first attempt is 0.
+func (f *filler) pick(n int) int {
+	if f.chance == nil {
+		return 0
+	}
+	return f.chance.IntN(n)
+}
+
+func (f *filler) payload(message *protogen.Message) protoreflect.Message {
+	return f.value(f.rules.Payload(message), 0).Message()
+}
+
+func (f *filler) message(message *protogen.Message) protoreflect.Message {
+	f.open = append(f.open, message)
+	defer func() { f.open = f.open[:len(f.open)-1] }()
+
+	needed := func(field *protogen.Field) bool {
+		return !f.rules.MayBeAbsent(field) || slices.Contains(f.wanted, field) && !f.recurs(field)
+	}
+	decided := map[*protogen.Field]bool{}
+	for _, group := range constraint.Groups(message) {
+		choice := slices.IndexFunc(group.Fields, needed)
+		if choice < 0 && group.Required {
+			choice = max(f.pick(len(group.Fields)), slices.IndexFunc(group.Fields, func(field *protogen.Field) bool { return !f.recurs(field) }))
+		} else if choice < 0 && f.shows(group.Fields[0]) {
+			choice = 0
+		}
+		for i, field := range group.Fields {
+			decided[field] = i == choice
+		}
+	}
+	filled := dynamicpb.NewMessage(message.Desc)
+	for _, field := range message.Fields {
+		set, inGroup := decided[field]
+		if f.values < mostValues && (set || !inGroup && (needed(field) || f.shows(field))) {
+			f.set(filled, field)
+		}
+	}
+	return filled
+}
+
+func (f *filler) recurs(field *protogen.Field) bool {
+	return slices.Contains(f.open, f.rules.Field(field).Element().Field.Message)
+}
+
+// shows decides whether to set a field that could be left out.
+func (f *filler) shows(field *protogen.Field) bool {
+	depth := len(f.open)
+	if f.rules.Field(field).Element().Type == constraint.Message {
+		depth++
+	}
+	return depth <= shownDepth && !f.recurs(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
+}
+
+func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
+	v := f.rules.Field(field)
+	fewest, _ := v.Length.NonZero().Bounds()
+	if v.Items == nil {
+		value := f.value(v, f.pick(variants))
+		if v.Accepts(value) || !f.rules.MayBeAbsent(field) {
+			message.Set(field.Desc, value)
+		}
+		return
+	}
+	for i := 0; i < int(fewest) && len(v.Length.NonZero()) > 0 && f.values < mostValues; i++ {
+		if v.Keys == nil {
+			message.Mutable(field.Desc).List().Append(f.value(v.Items, i))
+		} else {
+			message.Mutable(field.Desc).Map().Set(f.value(v.Keys, i).MapKey(), f.value(v.Items, i))
+		}
+	}
+}
+
+// value returns a value that the rules accept, if it finds one. Variants differ from each other as far as they can.
+func (f *filler) value(v *constraint.Value, variant int) protoreflect.Value {
+	f.values++
+	if v.Type == constraint.Message {
+		return protoreflect.ValueOf(f.message(v.Field.Message))
+	}
+	var accepted []protoreflect.Value
+	for candidate := range candidates(v, variant) {
+		if !slices.ContainsFunc(accepted, candidate.Equal) && v.Accepts(candidate) {
+			if accepted = append(accepted, candidate); len(accepted) > variant {
+				break
+			}
+		}
+	}
+	if accepted == nil {
+		return v.Wrap(v.Zero())
+	}
+	return v.Wrap(accepted[variant%len(accepted)])
+}
+
+// emptyTypes writes every Any of an example as its type URL alone.
+type emptyTypes struct{ *protoregistry.Types }
+
+func (emptyTypes) FindMessageByURL(url string) (protoreflect.MessageType, error) {
+	if known, err := protoregistry.GlobalTypes.FindMessageByURL(url); err == nil {
+		return known, nil
+	}
+	return new(emptypb.Empty).ProtoReflect().Type(), nil
+}

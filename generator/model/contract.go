@@ -1,0 +1,76 @@
+package model
+
+import (
+	"strings"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
+)
+
+// ExtensionTypes returns the protobuf extensions that the schema declares, predefined rules among them.
+func (s *Schema) ExtensionTypes() protoregistry.ExtensionTypeResolver {
+	return extensionTypes(s.Plugin)
+}
+
+// PredefinedRules returns the expressions that define a predefined rule.
+func PredefinedRules(rule protoreflect.FieldDescriptor) []*validate.Rule {
+	rules, _ := proto.GetExtension(rule.Options(), validate.E_Predefined).(*validate.PredefinedRules)
+	return rules.GetCel()
+}
+
+// IsDeprecated reports whether a message, field or enum value is marked as deprecated.
+func IsDeprecated(d protoreflect.Descriptor) bool {
+	switch options := d.Options().(type) {
+	case *descriptorpb.MessageOptions:
+		return options.GetDeprecated()
+	case *descriptorpb.FieldOptions:
+		return options.GetDeprecated()
+	case *descriptorpb.EnumValueOptions:
+		return options.GetDeprecated()
+	}
+	return false
+}
+
+// Prose returns the comments of a declaration as plain text.
+func Prose(comments protogen.CommentSet) string {
+	var lines []string
+	for line := range strings.Lines(string(comments.Leading) + "\n" + string(comments.Trailing)) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(strings.Join(lines, "\n")), "\uFFFD")
+}
+
+// Types returns the type and the aliases: every name that receivers accept.
+func (e *Event) Types() []string { return append([]string{e.Type}, e.Aliases...) }
+
+// Key returns the template of the partition key, whichever option gives it.
+func (e *Event) Key() Template {
+	for _, x := range e.Extensions {
+		if x.Name == PartitionKeyName && !x.Value.IsZero() {
+			return x.Value
+		}
+	}
+	return e.PartitionKey
+}
+
+// AllExtensions returns the declared extensions and the one that partition_key fills in.
+func (e *Event) AllExtensions() []*Extension {
+	if e.PartitionKey.IsZero() {
+		return e.Extensions
+	}
+	key := Extension{Name: PartitionKeyName, Description: "Events that share a key are handled in order."}
+	var all []*Extension
+	for _, x := range e.Extensions {
+		if x.Name == PartitionKeyName {
+			key = *x
+		} else {
+			all = append(all, x)
+		}
+	}
+	key.Value = e.PartitionKey
+	return append(all, &key)
+}
