@@ -30,6 +30,8 @@ func (s *Schema) Events() []*Event {
 type File struct {
 	*protogen.File
 	Events []*Event
+	// RulePackages are the Go packages that declare the predefined rules of its payloads.
+	RulePackages []protogen.GoImportPath
 }
 
 // Payloads returns the payload types of the file's events, each once.

@@ -1,135 +1,205 @@
 package model
 
 import (
-	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/descriptorpb"
-	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// checkRules has protovalidate compile the rules of every payload, so that a bad one fails now and not with the first event.
+// ruleChecker finds the rules that protovalidate could not compile. It does not leave that to protovalidate,
+// which stops at the first fault of a field, and for each CEL rule takes time in proportion to the whole file.
+type ruleChecker struct {
+	cel        *celCompiler
+	predefined *predefinedRules
+	problems   Problems
+	// packages has the checked messages, each with the Go packages of its predefined rules.
+	packages map[*protogen.Message][]protogen.GoImportPath
+}
+
+// checkRules makes a bad rule fail now and not with the first event. It fills in each file's RulePackages.
 func checkRules(schema *Schema) Problems {
-	var payloads []*protogen.Message
+	c := &ruleChecker{
+		cel:        newCELCompiler(),
+		predefined: &predefinedRules{plugin: schema.Plugin},
+		packages:   map[*protogen.Message][]protogen.GoImportPath{},
+	}
 	for _, file := range schema.Files {
-		payloads = append(payloads, file.Payloads()...)
-	}
-	var suspects []*protogen.Message
-	var descriptors []protoreflect.MessageDescriptor
-	// Compiling is slow and schemas repeat themselves, so each shape of rule is tried once, unless one fails.
-	shapes := map[string]bool{}
-	messages := Reachable(payloads...)
-	for _, message := range messages {
-		suspect := MessageRules(message) != nil
-		for _, field := range message.Fields {
-			if shape := shapeOf(field); shape != "" && !shapes[shape] {
-				shapes[shape], suspect = true, true
+		for _, message := range Reachable(file.Payloads()...) {
+			if _, checked := c.packages[message]; !checked {
+				c.packages[message] = nil
+				c.checkMessage(message)
 			}
+			file.RulePackages = append(file.RulePackages, c.packages[message]...)
 		}
-		if suspect {
-			suspects, descriptors = append(suspects, message), append(descriptors, message.Desc)
+		slices.Sort(file.RulePackages)
+		file.RulePackages = slices.Compact(file.RulePackages)
+	}
+	return c.problems
+}
+
+func (c *ruleChecker) checkMessage(message *protogen.Message) {
+	rules := MessageRules(message)
+	faults := c.cel.compile(celScope{message: message.Desc}, rules.GetCelExpression(), rules.GetCel())
+	for _, oneof := range rules.GetOneof() {
+		faults = append(faults, oneofFaults(message, oneof.GetFields())...)
+	}
+	for _, fault := range faults {
+		at := declarationOf(message.Desc).child(messageOptionsNumber, int32(validate.E_Message.TypeDescriptor().Number()))
+		c.problems.add(at.position(), "a rule of message %s does not compile: %s", message.Desc.Name(), fault)
+	}
+	for _, field := range message.Fields {
+		for _, fault := range c.valueFaults(message, ruledValue{field: field.Desc}, FieldRules(field)) {
+			at := declarationOf(field.Desc).child(fieldOptionsNumber)
+			c.problems.add(at.position(), "a rule of field %s does not compile: %s", field.Desc.Name(), fault)
 		}
 	}
-	if len(suspects) == 0 {
+}
+
+func oneofFaults(message *protogen.Message, names []string) []string {
+	if len(names) == 0 {
+		return []string{"a oneof rule has no fields; name some"}
+	}
+	var faults []string
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			faults = append(faults, fmt.Sprintf("a oneof rule has %q twice; remove one", name))
+		} else if _, err := findField(message, name); err != nil {
+			faults = append(faults, err.Error())
+		}
+	}
+	return faults
+}
+
+// ruledValue is what a set of field rules applies to: a whole field, or each item, key or value of one.
+type ruledValue struct {
+	field     protoreflect.FieldDescriptor
+	isElement bool
+	// path leads from the field's option to the rules, as in "repeated.items.".
+	path string
+}
+
+func (c *ruleChecker) valueFaults(owner *protogen.Message, v ruledValue, rules *validate.FieldRules) []string {
+	if rules == nil || rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS {
 		return nil
 	}
-	validator, err := protovalidate.New(
-		protovalidate.WithMessageDescriptors(descriptors...),
-		protovalidate.WithExtensionTypeResolver(extensionTypes(schema.Plugin)),
-	)
-	if err != nil {
-		return Problems{{PositionOf(suspects[0].Desc), err.Error()}}
+	faults := c.cel.compile(celScope{value: v}, rules.GetCelExpression(), rules.GetCel())
+	name, typed := TypedRules(rules)
+	if typed == nil {
+		return faults
 	}
-	if len(compileRules(validator, suspects)) == 0 {
-		return nil
+	if name != v.rulesName() {
+		return append(faults, v.mismatch(name))
 	}
-	return compileRules(validator, messages)
+	faults = append(faults, constantFaults(v.path+string(name), typed)...)
+	for _, rule := range c.predefined.setIn(typed) {
+		faults = append(faults, c.cel.compile(celScope{value: v.unwrapped(), predefined: rule, rules: typed}, nil, PredefinedRules(rule))...)
+		if importPath := c.predefined.packageOf(rule); importPath != "" {
+			c.packages[owner] = append(c.packages[owner], importPath)
+		}
+	}
+	each := func(field protoreflect.FieldDescriptor, path string, rules *validate.FieldRules) []string {
+		return c.valueFaults(owner, ruledValue{field, true, path}, rules)
+	}
+	return slices.Concat(faults,
+		each(v.field, "repeated.items.", rules.GetRepeated().GetItems()),
+		each(v.field.MapKey(), "map.keys.", rules.GetMap().GetKeys()),
+		each(v.field.MapValue(), "map.values.", rules.GetMap().GetValues()))
 }
 
-func compileRules(validator protovalidate.Validator, messages []*protogen.Message) Problems {
-	var problems Problems
-	for _, message := range messages {
-		empty := dynamicpb.NewMessage(message.Desc)
-		// fault validates only the message's own rules and those of one field.
-		fault := func(only protoreflect.Descriptor) string {
-			err := validator.Validate(empty, protovalidate.WithFilter(protovalidate.FilterFunc(
-				func(_ protoreflect.Message, d protoreflect.Descriptor) bool { return d == message.Desc || d == only })))
-			if compilation, ok := errors.AsType[*protovalidate.CompilationError](err); ok {
-				reason, _, _ := strings.Cut(strings.TrimPrefix(compilation.Error(), "compilation error: "), "\n")
-				return reason
-			}
-			return ""
-		}
-		if reason := fault(nil); reason != "" {
-			at := declarationOf(message.Desc).child(messageOptionsNumber, int32(validate.E_Message.TypeDescriptor().Number()))
-			problems.add(at.position(), "a rule of message %s does not compile; correct or remove it: %s", message.Desc.Name(), reason)
-			continue
-		}
-		for _, field := range message.Fields {
-			if FieldRules(field) == nil {
-				continue
-			}
-			if reason := fault(field.Desc); reason != "" {
-				problems.add(declarationOf(field.Desc).child(fieldOptionsNumber).position(),
-					"a rule of field %s does not compile; correct or remove it: %s", field.Desc.Name(), reason)
-			}
-		}
-	}
-	return problems
+var wellKnownRules = map[protoreflect.FullName]protoreflect.Name{
+	"google.protobuf.Any":       "any",
+	"google.protobuf.Duration":  "duration",
+	"google.protobuf.FieldMask": "field_mask",
+	"google.protobuf.Timestamp": "timestamp",
 }
 
-// shapeOf is the same for two fields whose rules either both compile or both do not. It is empty without rules.
-func shapeOf(field *protogen.Field) string {
-	rules := FieldRules(field)
-	if rules == nil {
-		return ""
+// rulesName returns the name of the typed rules that fit the value. It is empty for most messages.
+func (v ruledValue) rulesName() protoreflect.Name {
+	switch field := v.unwrapped().field; {
+	case field.IsMap():
+		return "map"
+	case field.IsList() && !v.isElement:
+		return "repeated"
+	case field.Message() != nil:
+		return wellKnownRules[field.Message().FullName()]
+	default:
+		return protoreflect.Name(field.Kind().String())
 	}
-	var shape strings.Builder
-	fields := []*protogen.Field{field}
-	if field.Desc.IsMap() {
-		fields = field.Message.Fields
-	}
-	for _, f := range fields {
-		fmt.Fprint(&shape, f.Desc.Cardinality(), f.Desc.Kind(), " ")
-		if f.Message != nil {
-			shape.WriteString(string(f.Message.Desc.FullName()))
-		}
-	}
-	writeShape(&shape, rules.ProtoReflect())
-	return shape.String()
 }
 
-// writeShape records which rules are set, and the values of those that are source code.
-func writeShape(shape *strings.Builder, rules protoreflect.Message) {
-	rules.Range(func(rule protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		shape.WriteString(" " + string(rule.Name()))
+// unwrapped returns the value inside a wrapper such as StringValue, and any other as it is.
+func (v ruledValue) unwrapped() ruledValue {
+	message := v.field.Message()
+	if message != nil && (v.isElement || !v.field.IsList()) && message.ParentFile().Path() == "google/protobuf/wrappers.proto" {
+		v.field = message.Fields().ByName("value")
+	}
+	return v
+}
+
+func (v ruledValue) mismatch(given protoreflect.Name) string {
+	mend := fmt.Sprintf("write %s%s instead", v.path, v.rulesName())
+	switch v.rulesName() {
+	case "":
+		mend = fmt.Sprintf("put rules on the fields of %s instead", v.field.Message().FullName())
+	case "repeated":
+		mend += fmt.Sprintf(", or repeated.items.%s for each item", given)
+	case "map":
+		mend += fmt.Sprintf(", or map.values.%s for each value", given)
+	}
+	return fmt.Sprintf("%s%s rules do not fit its type; %s", v.path, given, mend)
+}
+
+// constantFaults checks the standard rules whose value can be malformed.
+func constantFaults(path string, typed protoreflect.Message) []string {
+	var faults []string
+	typed.Range(func(rule protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		check := func(value protoreflect.Value) {
+			if fault := constantFault(rule, value); fault != "" {
+				faults = append(faults, fmt.Sprintf("%s.%s: %s", path, rule.Name(), fault))
+			}
+		}
 		switch {
-		case rule.Name() == "cel" || rule.Name() == "cel_expression":
+		case rule.IsExtension() || rule.Name() == "example":
+		case rule.IsList():
 			for i := range value.List().Len() {
-				fmt.Fprintf(shape, "%q", fmt.Sprint(value.List().Get(i).Interface()))
+				check(value.List().Get(i))
 			}
-		case rule.Name() == "pattern" || rule.Name() == "ignore":
-			fmt.Fprintf(shape, "%q", value.String())
-		case rule.Message() != nil && !rule.IsList():
-			writeShape(shape, value.Message())
+		default:
+			check(value)
 		}
 		return true
 	})
-	fmt.Fprintf(shape, "%x;", rules.GetUnknown())
+	slices.Sort(faults) // Range has no fixed order.
+	return faults
 }
 
-// extensionTypes lets protovalidate find predefined rules, including those behind an "import option".
-func extensionTypes(plugin *protogen.Plugin) protoregistry.ExtensionTypeResolver {
-	files, err := protodesc.NewFiles(&descriptorpb.FileDescriptorSet{File: plugin.Request.GetProtoFile()})
-	if err != nil {
-		return protoregistry.GlobalTypes // protogen has accepted these files; a predefined rule would be reported as unknown.
+func constantFault(rule protoreflect.FieldDescriptor, value protoreflect.Value) string {
+	if rule.Name() == "pattern" {
+		if _, err := regexp.Compile(value.String()); err != nil {
+			return oneLine(err.Error()) + "; write it in RE2 syntax"
+		}
 	}
-	return dynamicpb.NewTypes(files)
+	if rule.Message() == nil {
+		return ""
+	}
+	switch constant := value.Message().Interface().(type) {
+	case *timestamppb.Timestamp:
+		if !timestamppb.New(constant.AsTime()).IsValid() {
+			return fmt.Sprintf("%d seconds is out of range; use a time in the years 1 to 9999", constant.GetSeconds())
+		}
+	case *durationpb.Duration:
+		if _, err := DurationInCEL(constant.AsDuration()); err != nil && rule.Name() != "within" {
+			return fmt.Sprintf("%d seconds is out of range; use at most 292 years", constant.GetSeconds())
+		}
+	}
+	return ""
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,13 +1,42 @@
-// Package rules supports generated validators.
+// Package rules supports generated validators. Nothing else should call it.
+//
+// Generated code only ever proves a payload valid. A check here that returns
+// true means that protovalidate would find no violation; false means no more
+// than "not proved", and protovalidate then has the last word.
 package rules
 
 import (
+	"sync"
+
 	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
 // Validator checks one payload type.
-type Validator[M proto.Message] struct{}
+type Validator[M proto.Message] struct {
+	generatedFrom uint64
+	proves        func(M) bool
+
+	once    sync.Once // Descriptors are built in init functions, so comparing has to wait.
+	current bool
+}
+
+// New returns a validator that trusts proves as long as the linked M has the
+// fingerprint generatedFrom. A nil proves says that M had no rules.
+func New[M proto.Message](generatedFrom uint64, proves func(M) bool) *Validator[M] {
+	return &Validator[M]{generatedFrom: generatedFrom, proves: proves}
+}
 
 // Validate returns protovalidate's verdict on payload.
-func (*Validator[M]) Validate(payload M) error { return protovalidate.Validate(payload) }
+func (v *Validator[M]) Validate(payload M) error {
+	v.once.Do(func() { v.current = fingerprint.Of(payload.ProtoReflect().Descriptor()) == v.generatedFrom })
+	if v.current && (v.proves == nil || v.proves(payload)) {
+		return nil
+	}
+	if err := protovalidate.GlobalValidator.Validate(payload); err != nil {
+		return briefError{err}
+	}
+	return nil
+}

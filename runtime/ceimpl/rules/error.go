@@ -1,0 +1,43 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"buf.build/go/protovalidate"
+)
+
+const (
+	mostViolations = 20
+	longestLine    = 500 // Bytes.
+)
+
+// briefError is protovalidate's error with a text of bounded length, since the
+// text ends up in logs, responses and headers, and the payload's sender decides its size.
+type briefError struct{ cause error }
+
+func (e briefError) Unwrap() error { return e.cause }
+
+func (e briefError) Error() string {
+	invalid, ok := errors.AsType[*protovalidate.ValidationError](e.cause)
+	if !ok || len(invalid.Violations) < 2 {
+		return shorten(e.cause.Error())
+	}
+	lines := []string{"validation errors:"}
+	for _, violation := range invalid.Violations[:min(len(invalid.Violations), mostViolations)] {
+		lines = append(lines, shorten(violation.String()))
+	}
+	if more := len(invalid.Violations) - mostViolations; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n - ")
+}
+
+// shorten drops the middle of a long line: a violation begins with its path and ends with its reason.
+func shorten(line string) string {
+	if len(line) <= longestLine {
+		return line
+	}
+	return strings.ToValidUTF8(line[:longestLine/2]+"..."+line[len(line)-longestLine/2:], "")
+}

@@ -1,0 +1,47 @@
+package rules
+
+import (
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// Has reports whether a field is set. It serves messages whose API level is not known,
+// as no other way to tell is common to all levels.
+func Has(message proto.Message, number protoreflect.FieldNumber) bool {
+	m := message.ProtoReflect()
+	return m.Has(m.Descriptor().Fields().ByNumber(number))
+}
+
+// Holds reports whether a oneof of the open API holds the wrapper W.
+func Holds[W any](oneof any) bool {
+	wrapper, _ := oneof.(*W)
+	return wrapper != nil
+}
+
+// Count returns how many of the conditions are true.
+func Count(conditions ...bool) int {
+	n := 0
+	for _, condition := range conditions {
+		if condition {
+			n++
+		}
+	}
+	return n
+}
+
+// IsZero reports whether value is the zero of its type.
+func IsZero[T comparable](value T) bool {
+	var zero T
+	return value == zero
+}
+
+// IsEmpty reports whether nothing is set in message.
+func IsEmpty(message proto.Message) bool {
+	m := message.ProtoReflect()
+	empty := len(m.GetUnknown()) == 0
+	m.Range(func(protoreflect.FieldDescriptor, protoreflect.Value) bool {
+		empty = false
+		return false
+	})
+	return empty
+}

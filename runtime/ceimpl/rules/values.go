@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Text lets the checks for strings read bytes without a copy. None of them keeps its argument.
+func Text(value []byte) string { return unsafe.String(unsafe.SliceData(value), len(value)) }
+
+// Len reports whether s has exactly n characters.
+func Len(s string, n int) bool { return utf8.RuneCountInString(s) == n }
+
+// MinLen reports whether s has at least n characters.
+func MinLen(s string, n int) bool {
+	return (len(s)+utf8.UTFMax-1)/utf8.UTFMax >= n || utf8.RuneCountInString(s) >= n
+}
+
+// MaxLen reports whether s has at most n characters.
+func MaxLen(s string, n int) bool { return len(s) <= n || utf8.RuneCountInString(s) <= n }
+
+// Sized reports whether value has one of the sizes.
+func Sized(value []byte, sizes ...int) bool { return slices.Contains(sizes, len(value)) }
+
+// Finite reports whether value is neither infinite nor NaN.
+func Finite[T float32 | float64](value T) bool { return value*0 == 0 }
+
+// Within reports whether t is at most d away from now.
+func Within(t time.Time, d time.Duration) bool {
+	// A difference that overflows comes back as the greatest duration, hence no "<=".
+	return time.Until(t).Abs() < d
+}
+
+// PathsEqual reports whether a field mask has exactly the wanted paths.
+func PathsEqual(paths []string, wanted ...string) bool { return slices.Equal(paths, wanted) }
+
+// PathsUnder counts the paths of a field mask that are one of the roots, or inside one.
+func PathsUnder(paths []string, roots ...string) int {
+	n := 0
+	for _, path := range paths {
+		if slices.ContainsFunc(roots, func(root string) bool {
+			rest, found := strings.CutPrefix(path, root)
+			return found && (rest == "" || rest[0] == '.')
+		}) {
+			n++
+		}
+	}
+	return n
+}
