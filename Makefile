@@ -2,6 +2,7 @@
 
 GOLANGCI_LINT ?= $(CURDIR)/.tools/lint/bin/golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DISTFLAGS ?= -trimpath
 BENCH ?= .
 BENCHFLAGS ?= -benchtime 300ms -count 3
 
@@ -41,4 +42,4 @@ install:
 
 # Writes archives and their checksums to dist/.
 dist:
-	go run ./internal/dist $(PLATFORMS)
+	go run ./internal/dist -flags '$(DISTFLAGS)' $(PLATFORMS)

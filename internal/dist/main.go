@@ -9,6 +9,7 @@ import (
 	"compress/gzip"
 	"crypto/sha256"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -20,9 +21,12 @@ import (
 
 const name = "protoc-gen-cloudevents"
 
+var buildFlags = flag.String("flags", "", "more flags for go build")
+
 func main() {
 	log.SetFlags(0)
-	if err := release(os.Args[1:]); err != nil {
+	flag.Parse()
+	if err := release(flag.Args()); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -68,7 +72,8 @@ func binaryArchive(platform, version string) (suffix string, content []byte, err
 	defer os.RemoveAll(dir)
 	goos, goarch, _ := strings.Cut(platform, "/")
 	environment := []string{"CGO_ENABLED=0", "GOOS=" + goos, "GOARCH=" + goarch}
-	if _, err := run(environment, "go", "build", "-trimpath", "-ldflags", "-s -X main.version="+version, "-o", dir, "./cmd/"+name); err != nil {
+	args := append([]string{"build", "-ldflags", "-s -X main.version=" + version, "-o", dir}, strings.Fields(*buildFlags)...)
+	if _, err := run(environment, "go", append(args, "./cmd/"+name)...); err != nil {
 		return "", nil, err
 	}
 	extension, pack := ".tar.gz", packTar

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -30,10 +29,15 @@ type Module struct {
 }
 
 // Root returns the directory of this checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", Project).Output()
+	if err != nil {
+		panic("scratch: cannot find the project's module: " + err.Error())
+	}
+	return strings.TrimSpace(string(dir))
+})
 
 // New returns an empty module. It has the project's own requirements, so building it downloads nothing new.
 func New(t testing.TB) *Module {
