@@ -3,6 +3,7 @@ package cekafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -47,7 +48,7 @@ func Resend(ctx context.Context, client *kgo.Client, cfg ConsumerConfig) (int, e
 		for i, r := range run {
 			copies[i] = &kgo.Record{Topic: s.resent, Key: r.Key, Value: r.Value, Headers: r.Headers}
 		}
-		if err := cmp.Or(produce(ctx, s.client, copies)...); err != nil {
+		if err := cmp.Or(produce(ctx, s.client, copies, false)...); err != nil {
 			return false, fmt.Errorf("topic %q: %w", s.resent, err)
 		}
 		resent += len(run)
@@ -82,7 +83,7 @@ func eachRun(ctx context.Context, client *kgo.Client, cfg ConsumerConfig, visit 
 		pollCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 		fetches := s.client.PollFetches(pollCtx)
 		cancel()
-		if fetches.Empty() && pollCtx.Err() == context.DeadlineExceeded && ctx.Err() == nil { //nolint:errorlint // A context's own error.
+		if errors.Is(fetches.Err0(), context.DeadlineExceeded) && ctx.Err() == nil {
 			// The rest may have been resent by someone else, or have expired.
 			left, err := s.ends(ctx)
 			if err != nil || len(left) == 0 {

@@ -6,58 +6,89 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
+
+const defaultSendTimeout = 30 * time.Second
 
 var errUnanswered = errors.New("no answer yet")
 
 // produce stores records and returns each one's outcome. Unlike ProduceSync it
-// returns when ctx ends, even with a request in flight.
-func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) []error {
+// returns when ctx ends, even with a request in flight. After a failure it hands
+// the client no more.
+//
+// With flush it ends the client's linger on all partitions. That is not needed
+// for a single record, once the client knows the topic.
+func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record, flush bool) []error {
 	if len(records) == 0 {
 		return nil
 	}
-	var cancel context.CancelFunc
-	if _, hasDeadline := ctx.Deadline(); hasDeadline {
-		ctx, cancel = context.WithCancel(ctx)
-	} else {
-		ctx, cancel = context.WithTimeout(ctx, defaultSendTimeout)
+	timeout := defaultSendTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = time.Until(deadline)
 	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	var mu sync.Mutex
-	outcomes, due, answered := slices.Repeat([]error{errUnanswered}, len(records)), len(records), make(chan struct{})
-	answer := func(i int, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		outcomes[i] = err
-		if due--; due == 0 {
-			close(answered)
-		}
-	}
+	a := &answers{outcomes: slices.Repeat([]error{errUnanswered}, len(records)), due: len(records), complete: make(chan struct{})}
 	go func() {
-		if len(records) == 1 {
-			answer(0, client.ProduceSync(ctx, records...).FirstErr()) // It ends the linger on one partition.
+		if len(records) == 1 && !flush {
+			a.set(0, client.ProduceSync(ctx, records...).FirstErr())
 			return
 		}
 		for i, r := range records {
-			client.Produce(ctx, r, func(_ *kgo.Record, err error) { answer(i, err) })
+			if a.failed.Load() {
+				a.set(i, runtime.ErrNotSent)
+			} else {
+				client.Produce(ctx, r, func(_ *kgo.Record, err error) { a.set(i, err) })
+			}
 		}
-		_ = client.Flush(ctx) // It ends the linger on all of them. The promises have the outcomes.
+		_ = client.Flush(ctx) // The promises have the outcomes.
 	}()
 	select {
-	case <-answered:
-		return outcomes
+	case <-a.complete:
 	case <-ctx.Done():
 	}
-	mu.Lock()
-	defer mu.Unlock()
-	known := slices.Clone(outcomes)
-	for i, outcome := range known {
+	return a.soFar(ctx)
+}
+
+// answers collects the outcomes of one call of produce.
+type answers struct {
+	failed   atomic.Bool
+	complete chan struct{}
+
+	mu       sync.Mutex
+	outcomes []error
+	due      int
+}
+
+func (a *answers) set(i int, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.outcomes[i] = err; err != nil {
+		a.failed.Store(true)
+	}
+	if a.due--; a.due == 0 {
+		close(a.complete)
+	}
+}
+
+func (a *answers) soFar(ctx context.Context) []error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.due == 0 {
+		return a.outcomes
+	}
+	outcomes := slices.Clone(a.outcomes)
+	for i, outcome := range outcomes {
 		if errors.Is(outcome, errUnanswered) {
-			known[i] = fmt.Errorf("no answer from Kafka: %w", ctx.Err())
+			outcomes[i] = fmt.Errorf("no answer from Kafka: %w", ctx.Err())
 		}
 	}
-	return known
+	return outcomes
 }

@@ -14,7 +14,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -24,7 +26,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
-const defaultSendTimeout = 30 * time.Second
+// errBatchTooLarge is the cause for a record that would have fitted by itself.
+var errBatchTooLarge = errors.New("the record's batch is above the topic's max.message.bytes; kgo.ProducerBatchMaxBytes should not be")
 
 // Sender is a [runtime.Sender] that produces to one topic.
 type Sender struct {
@@ -32,6 +35,8 @@ type Sender struct {
 	topic    string
 	maxBytes int
 	write    binding.WriteOptions
+	// topicKnown is set once the client has the topic's partitions.
+	topicKnown atomic.Bool
 }
 
 // SenderOption configures a [Sender].
@@ -70,11 +75,22 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	if err != nil {
 		return err
 	}
-	outcomes := produce(ctx, s.client, records)
+	outcomes := produce(ctx, s.client, records, !s.topicKnown.Load())
+	topicLimit := sync.OnceValue(func() int {
+		config, _ := describe(ctx, s.client, s.topic) // Without it, the broker's word stands.
+		limit, _ := strconv.Atoi(config[maxBytesConfig])
+		return limit
+	})
 	for i, err := range outcomes {
-		if err != nil {
-			outcomes[i] = fmt.Errorf("topic %q: %w", s.topic, err)
+		if err == nil {
+			s.topicKnown.Store(true)
+			continue
 		}
+		// A broker refuses whole batches, which can hold other callers' records.
+		if errors.Is(err, kerr.MessageTooLarge) && sizeOf(records[i]) <= topicLimit() {
+			err = errBatchTooLarge
+		}
+		outcomes[i] = fmt.Errorf("topic %q: %w", s.topic, err)
 	}
 	return sending.Report(events, outcomes, isRetryable)
 }

@@ -36,13 +36,13 @@ func newLetterStore(client *kgo.Client, cfg ConsumerConfig) (*letterStore, error
 
 // create makes the topics that are missing, and checks the others.
 func (s *letterStore) create(ctx context.Context) error {
-	source, err := s.describe(ctx, s.source)
+	source, err := describe(ctx, s.client, s.source)
 	if err != nil {
 		return err
 	}
 	sourceLimit, _ := strconv.Atoi(source[maxBytesConfig])
 	for _, topic := range []string{s.dead, s.resent} {
-		config, err := s.describe(ctx, topic)
+		config, err := describe(ctx, s.client, topic)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			err = s.createTopic(ctx, topic, sourceLimit)
 		} else if err == nil {
@@ -55,8 +55,9 @@ func (s *letterStore) create(ctx context.Context) error {
 	return nil
 }
 
-func (s *letterStore) describe(ctx context.Context, topic string) (map[string]string, error) {
-	configs, err := kadm.NewClient(s.client).DescribeTopicConfigs(ctx, topic)
+// describe returns a topic's configuration.
+func describe(ctx context.Context, client *kgo.Client, topic string) (map[string]string, error) {
+	configs, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
 	var described kadm.ResourceConfig
 	if err == nil {
 		described, err = configs.On(topic, func(c *kadm.ResourceConfig) error { return c.Err })
@@ -103,7 +104,7 @@ func (s *letterStore) store(ctx context.Context, letter cedelivery.DeadLetter) e
 	for _, h := range delivery.LetterHeaders(letter) {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Name, Value: []byte(h.Value)})
 	}
-	err := produce(ctx, s.client, []*kgo.Record{r})[0]
+	err := produce(ctx, s.client, []*kgo.Record{r}, false)[0]
 	if err == nil {
 		return nil
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
@@ -78,19 +80,36 @@ func openConsumer(ctx context.Context, js jetstream.JetStream, h runtime.Handler
 func (c *consumer) run(ctx context.Context, h runtime.Handler) error {
 	c.loop = delivery.Start(ctx, h, c.policy)
 	intake, intakeCtx := errgroup.WithContext(ctx)
-	var keepers errgroup.Group
+	intake.Go(func() error { return awaitClose(intakeCtx, c.js.Conn()) })
+	var keepers sync.WaitGroup
 	drained := make(chan struct{})
 	for _, s := range []*source{c.events, c.resent} {
 		intake.Go(func() error { return s.read(intakeCtx) })
-		keepers.Go(func() error {
+		keepers.Go(func() {
 			s.keepAlive(drained)
 			s.handBack()
-			return nil
 		})
 	}
 	<-intakeCtx.Done()
 	drainErr := c.loop.Stop()
 	intakeErr := intake.Wait()
 	close(drained)
-	return errors.Join(intakeErr, drainErr, keepers.Wait())
+	keepers.Wait()
+	return errors.Join(intakeErr, drainErr)
+}
+
+// awaitClose returns an error if conn is closed before ctx ends.
+func awaitClose(ctx context.Context, conn *nats.Conn) error {
+	closed := conn.StatusChanged(nats.CLOSED)
+	defer conn.RemoveStatusListener(closed)
+	if !conn.IsClosed() {
+		select {
+		case <-closed:
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return nats.ErrConnectionClosed
 }

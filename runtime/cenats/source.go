@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	pullWait       = 5 * time.Second
-	catchUpPoll    = 100 * time.Millisecond
-	reconnectPause = 500 * time.Millisecond
+	pullWait     = 5 * time.Second
+	pollInterval = 100 * time.Millisecond
+	errorPause   = 500 * time.Millisecond
 	// A cluster that is starting can deny a durable for a moment.
 	deniedTimesWhenDeleted = 10
 )
@@ -41,7 +41,7 @@ func newSource(c *consumer, durable jetstream.Consumer) *source {
 	return &source{consumer: c, durable: durable, info: durable.CachedInfo(), held: map[position]*message{}}
 }
 
-// read runs until ctx ends, or the durable or the connection is gone for good.
+// read runs until ctx ends, or the durable is gone for good.
 func (s *source) read(ctx context.Context) error {
 	for denied := 0; ; {
 		err := s.readUntilError(ctx)
@@ -52,9 +52,7 @@ func (s *source) read(ctx context.Context) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
-		case s.js.Conn().IsClosed():
-			return nats.ErrConnectionClosed
+			return nil //nolint:nilerr // Being told to stop is no failure.
 		case s == s.resent && denied > 0:
 			_, createErr := s.letters.create(ctx)
 			err = errors.Join(err, createErr)
@@ -62,7 +60,9 @@ func (s *source) read(ctx context.Context) error {
 			return fmt.Errorf("durable %q of stream %q: %w", s.info.Name, s.info.Stream, err)
 		}
 		s.policy.Logger.Warn("cannot read from JetStream; trying again", "from", s.info.Stream, "error", err)
-		for pause(ctx, reconnectPause) && s.js.Conn().IsReconnecting() { //nolint:revive // Waiting is all it does.
+		pause(ctx, errorPause)
+		for ctx.Err() == nil && s.js.Conn().IsReconnecting() {
+			pause(ctx, pollInterval)
 		}
 	}
 }
@@ -97,21 +97,20 @@ func (s *source) catchUp(ctx context.Context, p *puller) error {
 	received, redelivering := start.Delivered.Consumer, true
 	for info := start; info.NumAckPending > s.heldCount(); {
 		shared := info.NumWaiting > 0 || info.Delivered.Consumer > received
-		if shared || !redelivering && time.Now().After(deadline) || s.delayedLoad.Events >= s.policy.MaxHeldEvents ||
-			s.delayedLoad.Bytes >= s.policy.MaxHeldBytes {
+		if shared || !redelivering && time.Now().After(deadline) || s.delayedLoad.Reaches(s.loop.Limit()) {
 			break
 		}
 		room := delivery.Load{Events: 1}
 		if redelivering || len(s.delayed) == 0 {
 			room, _ = s.loop.Room(ctx)
 		} else {
-			pause(ctx, catchUpPoll)
+			pause(ctx, pollInterval)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		redelivering = false
-		err := p.pull(ctx, room, catchUpPoll, func(msg *nats.Msg) {
+		err := p.pull(ctx, room, pollInterval, func(msg *nats.Msg) {
 			received++
 			m := s.hold(ctx, msg)
 			redelivering = m == nil || m.sequence <= start.Delivered.Stream
@@ -154,12 +153,9 @@ func (s *source) ackWaits() []time.Duration {
 	return append([]time.Duration{s.info.Config.AckWait}, s.info.Config.BackOff...)
 }
 
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
+func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }

@@ -126,6 +126,9 @@ func Start(ctx context.Context, h runtime.Handler, policy cedelivery.Policy) *Lo
 	return l
 }
 
+// Limit is the most that the loop asks to hold.
+func (l *Loop) Limit() Load { return l.limit }
+
 // Add takes tasks in the order of their arrival. It never blocks.
 func (l *Loop) Add(tasks ...*Task) {
 	l.mu.Lock()

@@ -1,0 +1,67 @@
+//go:build interop
+
+package brokers
+
+import (
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+func init() { benchKafka = startApacheKafka }
+
+// startApacheKafka runs kafka.sh. Its stop is a SIGKILL.
+func startApacheKafka(t testing.TB) *kafkaServer {
+	dir, ports := t.TempDir(), freePorts(t, 2)
+	s := &kafkaServer{address: "127.0.0.1:" + ports[0]}
+	s.start = func(t testing.TB) {
+		broker := exec.Command("./kafka.sh", dir, ports[0], ports[1])
+		log, err := os.Create(dir + "/output")
+		check(t, err)
+		defer log.Close()
+		broker.Stdout, broker.Stderr = log, log
+		check(t, broker.Start())
+		ended := make(chan struct{})
+		go func() { _ = broker.Wait(); close(ended) }()
+		s.stop = func() { _ = broker.Process.Kill(); <-ended }
+
+		admin := kadm.NewClient(s.connect(t))
+		eventually(t, "Kafka answers", func() bool {
+			select {
+			case <-ended:
+				output, _ := os.ReadFile(log.Name())
+				t.Fatalf("Kafka ended:\n%s", output)
+			default:
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			metadata, err := admin.BrokerMetadata(ctx)
+			return err == nil && len(metadata.Brokers) > 0
+		})
+	}
+	t.Cleanup(func() {
+		if s.stop != nil {
+			s.stop()
+		}
+	})
+	s.start(t)
+	return s
+}
+
+func freePorts(t testing.TB, n int) (ports []string) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		defer listener.Close()
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports
+}
+
+func TestInteropKafka(t *testing.T) { testKafka(t, startApacheKafka(t)) }
