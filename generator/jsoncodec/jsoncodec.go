@@ -4,6 +4,7 @@ package jsoncodec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -31,7 +32,7 @@ func Emit(out *gofile.File, file *model.File) {
 	for _, message := range reachable(payloads) {
 		pointer := jen.Op("*").Add(out.Ident(message.GoIdent))
 		switch {
-		case len(message.Fields) == 0:
+		case len(message.Fields) == 0, slices.ContainsFunc(message.Fields, dependsOnBuildTag):
 		case message.GoIdent.GoImportPath == file.GoImportPath:
 			register(out, message, pointer, pointer)
 		case suitsInterface(message):
@@ -74,6 +75,12 @@ func suitsInterface(message *protogen.Message) bool {
 		}
 	}
 	return true
+}
+
+// dependsOnBuildTag is true if the hybrid API avoids a clash with a name such as
+// Set_Id, which is SetId under the build tag protoopaque. pbjson needs neither.
+func dependsOnBuildTag(field *protogen.Field) bool {
+	return !isOpen(field.Parent) && method(field, "Set") != "Set"+field.BuilderFieldName()
 }
 
 func isOpen(message *protogen.Message) bool {

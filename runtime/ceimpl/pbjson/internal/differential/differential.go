@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -82,8 +83,8 @@ func Decode[M proto.Message](t *testing.T, text []byte) {
 			agree = strictErr != nil && (wantErr == nil || mentions(wantErr, "unable to resolve", "invalid value for enum", "duplicate field", "required field"))
 		case err == nil && wantErr == nil:
 			agree = proto.Equal(got, want)
-		case err == nil:
-			agree = mentions(wantErr, "duplicate field") && !repeatsName(text, wantErr)
+		case err == nil: // A second spelling is fine. The same name twice, which IsValid finds, only in what is skipped.
+			agree = mentions(wantErr, "duplicate field") && (!refuseUnknown || jsontext.Value(text).IsValid())
 		default: // By dropping an entry with an unknown enum name, protojson can overlook that its key comes again.
 			agree = wantErr != nil || strictErr != nil && mentions(err, "the key")
 		}
@@ -100,13 +101,4 @@ func mentions(err error, phrases ...string) bool {
 		}
 	}
 	return false
-}
-
-// repeatsName reports whether the duplicate that protojson found cannot be a second
-// spelling, because text has the name in no other.
-func repeatsName(text []byte, duplicate error) bool {
-	_, name, _ := strings.Cut(duplicate.Error(), "duplicate field ")
-	others := bytes.ReplaceAll(text, []byte(name), nil)
-	fold := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, "_", "")) }
-	return !bytes.Contains(text, []byte(`\u`)) && !strings.Contains(fold(string(others)), fold(name))
 }
