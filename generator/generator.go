@@ -55,11 +55,6 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range plugin.Files {
-		if withMessages && file.Generate {
-			gengo.GenerateFile(plugin, file)
-		}
-	}
 	for _, file := range schema.Files {
 		api, codec := gofile.New(file.File), gofile.New(file.File)
 		goapi.Emit(api, file)
@@ -70,6 +65,12 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		}
 		if err := codec.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_cloudevents_codec.pb.go", file.GoImportPath)); err != nil {
 			return nil, err
+		}
+	}
+	// This comes last because it changes the API level of hybrid messages to opaque.
+	for _, file := range plugin.Files {
+		if withMessages && file.Generate {
+			gengo.GenerateFile(plugin, file)
 		}
 	}
 	return plugin.Response(), nil

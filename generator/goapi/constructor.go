@@ -112,7 +112,10 @@ func placeholder(part model.Part) *jen.Statement {
 func getter(path model.FieldPath) *jen.Statement {
 	code := jen.Id("data")
 	for _, field := range path {
-		name, _ := field.MethodName("Get")
+		name, older := field.MethodName("Get")
+		if older != "" && name != "Get"+field.BuilderFieldName() {
+			name = older // The hybrid API's Get_Id is gone under the build tag protoopaque.
+		}
 		code.Dot(name).Call()
 	}
 	return code
