@@ -103,7 +103,7 @@ func testNATSUnansweredSend(t *testing.T, s *natsServer) {
 	wantError(t, sender.Send(t.Context(), newEvent(0, "")), "does a stream capture")
 	wantError(t, sender.Send(t.Context(), newEvents(0, 2, noKey)...), "does a stream capture")
 
-	_, err = n.js.Conn().Subscribe(prefix+".>", func(msg *nats.Msg) { _ = msg.Respond([]byte("{}")) })
+	_, err = n.js.Conn().Subscribe(prefix+".>", func(*nats.Msg) {})
 	check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
@@ -114,8 +114,12 @@ func testNATSUnansweredSend(t *testing.T, s *natsServer) {
 	check(t, err)
 	sender, err = cenats.NewSender(impatient, prefix)
 	check(t, err)
-	if err := sender.Send(t.Context(), newEvents(0, 2, noKey)...); !errors.Is(err, nats.ErrTimeout) {
-		t.Errorf("got %v, want a timeout", err)
+	ctx, cancel = context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	for count := 1; count <= 2; count++ {
+		if err := sender.Send(ctx, newEvents(0, count, noKey)...); err == nil || ctx.Err() != nil {
+			t.Errorf("got %v, want a timeout well before the context's", err)
+		}
 	}
 }
 

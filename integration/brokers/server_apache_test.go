@@ -64,4 +64,7 @@ func freePorts(t testing.TB, n int) (ports []string) {
 	return ports
 }
 
-func TestInteropKafka(t *testing.T) { testKafka(t, startApacheKafka(t)) }
+func TestInteropKafka(t *testing.T) {
+	t.Parallel()
+	testKafka(t, startApacheKafka(t))
+}

@@ -22,6 +22,7 @@ import (
 // nil, or [cedelivery.ErrDrainTimeout] if it had to cancel a handler. It returns
 // early, after the same steps, if the connection is closed or the durable deleted.
 func Consume(ctx context.Context, js jetstream.JetStream, h runtime.Handler, cfg ConsumerConfig) error {
+	ctx = timePerRequest{ctx}
 	c, err := openConsumer(ctx, js, h, cfg)
 	if err == nil {
 		err = c.run(ctx, h)

@@ -14,6 +14,7 @@ import (
 // DeadLetters lists the dead letters of the consumer that cfg names, oldest
 // first, without changing them. An error ends the list.
 func DeadLetters(ctx context.Context, js jetstream.JetStream, cfg ConsumerConfig) iter.Seq2[cedelivery.DeadLetter, error] {
+	ctx = timePerRequest{ctx}
 	return func(yield func(cedelivery.DeadLetter, error) bool) {
 		err := eachLetter(ctx, js, cfg, func(s *letterStore, msg *jetstream.RawStreamMsg) (bool, error) {
 			letter, err := s.load(ctx, msg.Header, msg.Data)
@@ -29,6 +30,7 @@ func DeadLetters(ctx context.Context, js jetstream.JetStream, cfg ConsumerConfig
 // to no other, and returns how many. The consumer need not be running. If Resend
 // is interrupted no letter is lost, and another call carries on.
 func Resend(ctx context.Context, js jetstream.JetStream, cfg ConsumerConfig) (int, error) {
+	ctx = timePerRequest{ctx}
 	resent := 0
 	err := eachLetter(ctx, js, cfg, func(s *letterStore, msg *jetstream.RawStreamMsg) (bool, error) {
 		id := fmt.Sprint(position{msg.Sequence, msg.Time.UnixNano()})

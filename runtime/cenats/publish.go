@@ -20,6 +20,13 @@ var publishWindow = delivery.Load{Events: 1024, Bytes: 4 << 20}
 
 var errUnanswered = errors.New("no acknowledgement yet")
 
+// timePerRequest hides a context's deadline, though not its end, so that the
+// library gives each request its default timeout. Otherwise an answer lost in a
+// server restart would be awaited until that deadline, however far off.
+type timePerRequest struct{ context.Context }
+
+func (timePerRequest) Deadline() (deadline time.Time, ok bool) { return deadline, false }
+
 // publish stores msgs in order, and returns each one's outcome. After a failure
 // it publishes no more, but still collects the answers that are due.
 func publish(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg) []error {
@@ -27,7 +34,7 @@ func publish(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg) []er
 	switch len(msgs) {
 	case 0:
 	case 1:
-		_, outcomes[0] = js.PublishMsg(ctx, msgs[0])
+		_, outcomes[0] = js.PublishMsg(timePerRequest{ctx}, msgs[0])
 	default:
 		p := pipeline{js: js, msgs: msgs, outcomes: outcomes}
 		cause := p.run(ctx)
@@ -71,7 +78,6 @@ func (p *pipeline) run(ctx context.Context) error {
 	timeout := p.js.Options().DefaultTimeout
 	silence := time.NewTimer(timeout)
 	defer silence.Stop()
-	_, hasDeadline := ctx.Deadline()
 	for {
 		for p.published < len(p.msgs) && !p.failed && !p.due.Reaches(publishWindow) && ctx.Err() == nil {
 			p.publishNext()
@@ -89,9 +95,7 @@ func (p *pipeline) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-silence.C:
-			if !hasDeadline {
-				return nats.ErrTimeout
-			}
+			return nats.ErrTimeout
 		}
 	}
 }

@@ -58,8 +58,8 @@ func NewSender(js jetstream.JetStream, subjectPrefix string, opts ...SenderOptio
 }
 
 // Send publishes the events in order, many at a time, and returns once the
-// stream has acknowledged each. It waits until ctx ends or, if ctx has no
-// deadline, until the server has been silent for the JetStream's default timeout.
+// stream has acknowledged each. It gives up when ctx ends, or when the server
+// has been silent for the JetStream's default timeout.
 //
 // Sending an event again is safe: within its duplicate window, the stream stores
 // one message for each source, id and type.

@@ -37,10 +37,10 @@ func (l *Loop) Withdraw(timeout time.Duration, scopes ...*Scope) error {
 }
 
 // Stop ends a loop whose broker takes back what is left unsettled. It does not
-// wait for retries, and starts calls only in the first fifth of the drain
+// wait for retries, and starts calls only in the first tenth of the drain
 // timeout, so that the last of them still has time to finish.
 func (l *Loop) Stop() error {
-	return l.stop(l.policy.DrainTimeout/5, func() bool { return l.calls.idle() && l.burials.idle() })
+	return l.stop(l.policy.DrainTimeout/10, func() bool { return l.calls.idle() && l.burials.idle() })
 }
 
 // Finish ends a loop that has nowhere to hand tasks back to. It goes on, with

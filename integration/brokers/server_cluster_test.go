@@ -1,0 +1,68 @@
+//go:build interop
+
+package brokers
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// natsCluster has three nodes, and streams with a replica on each.
+type natsCluster struct {
+	nodes  []*natsServer
+	newest *natsStream
+}
+
+func startNATSCluster(t *testing.T) *natsCluster {
+	c, ports := &natsCluster{}, freePorts(t, 3)
+	routes := server.RoutesFromStr("nats://127.0.0.1:" + ports[0] + ",nats://127.0.0.1:" + ports[1])
+	for _, text := range ports {
+		port, _ := strconv.Atoi(text)
+		node := &natsServer{options: server.Options{
+			ServerName: text, Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}, Routes: routes,
+		}}
+		node.start(t)
+		t.Cleanup(node.stop)
+		c.nodes = append(c.nodes, node)
+	}
+	js, err := connectNATS(c.nodes[0].server.ClientURL())
+	check(t, err)
+	defer js.Conn().Close()
+	eventually(t, "the cluster has formed", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "probe", Replicas: 3})
+		return err == nil
+	})
+	return c
+}
+
+func (c *natsCluster) newTopic(t testing.TB) topic {
+	c.newest = c.nodes[0].newStream(t, jetstream.StreamConfig{Replicas: 3})
+	return c.newest
+}
+
+// restart takes the node that leads the newest stream's consumer.
+func (c *natsCluster) restart(t *testing.T) {
+	durable, err := c.newest.js.Consumer(t.Context(), c.newest.name, billing)
+	check(t, err)
+	for _, node := range c.nodes {
+		if node.options.ServerName == durable.CachedInfo().Cluster.Leader {
+			node.restart(t)
+		}
+	}
+}
+
+func TestInteropNATSCluster(t *testing.T) {
+	t.Parallel()
+	c := startNATSCluster(t)
+	t.Run("dead letters", func(t *testing.T) { testDeadLetters(t, c.newTopic(t)) })
+	t.Run("stop with a backlog", func(t *testing.T) { testStopWithBacklog(t, c.newTopic(t)) })
+	t.Run("the leader restarts", func(t *testing.T) { scenarioRestart(t, c) })
+}
