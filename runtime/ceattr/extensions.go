@@ -25,6 +25,9 @@ type Extension struct {
 // setting them one by one. Of two with the same name, the first counts.
 func NewExtensions(attributes ...Extension) Extensions {
 	sorted := append([]Extension(nil), attributes...)
+	if len(sorted) < 2 {
+		return Extensions{sorted}
+	}
 	slices.SortStableFunc(sorted, func(a, b Extension) int { return strings.Compare(a.Name, b.Name) })
 	return Extensions{slices.CompactFunc(sorted, func(a, b Extension) bool { return a.Name == b.Name })}
 }
@@ -109,7 +112,7 @@ func CheckExtensionName(name string) error {
 	case "id", "source", "specversion", "type", "datacontenttype", "dataschema", "subject", "time", "data":
 		return errors.New("the name is reserved by CloudEvents")
 	}
-	if name == "" || nameChars.fault(name) != "" {
+	if name == "" || !nameChars.holds(name) {
 		return errors.New("a name may hold only the lower-case letters a-z and the digits 0-9")
 	}
 	return nil

@@ -4,8 +4,10 @@ package ceattr
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Kind is one of the seven CloudEvents attribute types.
@@ -61,7 +63,29 @@ func mismatch(kind Kind, text, why string) error {
 	return fmt.Errorf("%.80q is not a valid %v: %s", text, kind, why)
 }
 
+// isPrintableASCII tests eight bytes at a time: every attribute is checked on
+// both ends, and nearly all are plain.
+func isPrintableASCII(text string) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	// A byte gets its high bit from the subtraction if below a space, and from the addition if above a tilde.
+	outside := func(eight string) uint64 {
+		word := binary.LittleEndian.Uint64([]byte(eight))
+		return (word | (word - ' '*ones) | (word + ones)) & highBits
+	}
+	if len(text) < 8 {
+		return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	}
+	found := outside(text[len(text)-8:])
+	for ; len(text) > 8; text = text[8:] {
+		found |= outside(text[:8])
+	}
+	return found == 0
+}
+
 func checkString(text string) error {
+	if isPrintableASCII(text) {
+		return nil
+	}
 	for i, r := range text {
 		switch {
 		case ' ' <= r && r <= '~':

@@ -18,9 +18,11 @@ func parseTimestamp(text string) (time.Time, error) {
 	if offset := text[len(text)-6:]; (offset[0] == '+' || offset[0] == '-') && (offset[1:3] > "23" || offset[4:] > "59") {
 		return refuse()
 	}
-	normal, leap := strings.ToUpper(text), time.Duration(0)
-	if len(normal) != len(text) {
-		return refuse()
+	normal, leap := text, time.Duration(0)
+	if text[len("2006-01-02")] == 't' || text[len(text)-1] == 'z' {
+		if normal = strings.ToUpper(text); len(normal) != len(text) {
+			return refuse()
+		}
 	}
 	if normal[secondsAt:fractionAt] == "60" {
 		normal, leap = normal[:secondsAt]+"59"+normal[fractionAt:], time.Second

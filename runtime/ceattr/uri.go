@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -22,6 +23,8 @@ var (
 	hostChars     = newCharset(plain + "%")
 	portChars     = newCharset(digits)
 	pathChars     = newCharset(plain + "%:@/?")
+	// Any run of these is a URI-reference, whichever components it falls into.
+	harmlessChars = newCharset(plain + "/?")
 )
 
 type charset [256]bool
@@ -34,13 +37,23 @@ func newCharset(chars string) *charset {
 	return &set
 }
 
+func (set *charset) holds(text string) bool {
+	for _, c := range []byte(text) {
+		if !set[c] {
+			return false
+		}
+	}
+	return true
+}
+
 // fault says why part is not made of the set's characters and whole escapes, or returns "".
 func (set *charset) fault(part string) string {
-	for i, r := range part {
-		if !set[part[i]] {
+	for i, c := range []byte(part) {
+		if !set[c] {
+			r, _ := utf8.DecodeRuneInString(part[i:])
 			return fmt.Sprintf("%q is not allowed there unless percent-escaped", r)
 		}
-		if r == '%' && (i+2 >= len(part) || !hexChars[part[i+1]] || !hexChars[part[i+2]]) {
+		if c == '%' && (i+2 >= len(part) || !hexChars[part[i+1]] || !hexChars[part[i+2]]) {
 			return "a % needs two hex digits after it"
 		}
 	}
@@ -50,6 +63,9 @@ func (set *charset) fault(part string) string {
 // checkURI applies the grammar of RFC 3986. url.Parse cannot: it accepts
 // spaces and non-ASCII text, and refuses escapes in a host.
 func checkURI(text string, needScheme bool) error {
+	if !needScheme && harmlessChars.holds(text) {
+		return nil
+	}
 	why := uriFault(text, needScheme)
 	switch {
 	case why == "":

@@ -32,7 +32,10 @@ func readBody(header http.Header, content io.Reader, length int64, limit int, pa
 	if content == nil || content == http.NoBody {
 		return nil, nil
 	}
-	encoding := strings.ToLower(strings.Join(header["Content-Encoding"], ", "))
+	var encoding string
+	if encodings := header["Content-Encoding"]; encodings != nil {
+		encoding = strings.ToLower(strings.Join(encodings, ", "))
+	}
 	compressed := encoding == "gzip" || encoding == "x-gzip"
 	if !compressed && encoding != "" && encoding != "identity" {
 		return nil, invalidf("%w: the Content-Encoding is %.80q, and only gzip is read", runtime.ErrUnsupportedContentType, encoding)

@@ -37,6 +37,7 @@ type config struct {
 
 	write       binding.WriteOptions
 	header      http.Header
+	host        string
 	gzip        bool
 	batchSize   int // Zero when not batching.
 	client      *http.Client

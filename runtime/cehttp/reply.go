@@ -54,7 +54,7 @@ func (c *replyContext) Value(key any) any {
 
 func (c *replyContext) setReply(e *runtime.Event) error {
 	writer := config{write: binding.WriteOptions{SpecVersion: c.specVersion}}
-	reply, err := writer.eventMessage(e)
+	reply, err := writer.eventMessage(e, nil)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ package cehttp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -85,16 +86,23 @@ func WriteRequest(r *http.Request, e *runtime.Event, opts ...SenderOption) error
 	case e == nil:
 		return sending.ErrNilEvent
 	}
-	m, err := c.eventMessage(e)
+	header := r.Header
+	if len(header) > 0 {
+		header = nil // A new map takes what is kept, and r stays whole if e is invalid.
+	}
+	m, err := c.eventMessage(e, header)
 	if err != nil {
 		return err
 	}
-	for name, values := range r.Header {
-		if _, replaced := m.header[name]; !replaced && !carriesEvent(name) {
-			m.header[name] = values
+	if header == nil {
+		for name, values := range r.Header {
+			if _, replaced := m.header[name]; !replaced && !carriesEvent(name) {
+				m.header[name] = values
+			}
 		}
 	}
 	m.attachTo(r)
+	r.Host = cmp.Or(c.host, r.Host)
 	return nil
 }
 
@@ -104,10 +112,16 @@ type message struct {
 	body   []byte
 }
 
-func (c *config) eventMessage(e *runtime.Event) (message, error) {
+// eventMessage writes e. It uses header, which has to be empty, unless that is nil.
+func (c *config) eventMessage(e *runtime.Event, header http.Header) (message, error) {
 	const usualCoreHeaders = 7
 	count := usualCoreHeaders + e.Extensions.Len()
-	header := make(http.Header, count+len(c.header))
+	if c.write.Structured || c.write.Protobuf {
+		count = 1
+	}
+	if header == nil {
+		header = make(http.Header, count+len(c.header))
+	}
 	values := make([]string, 0, count) // One array backs the values of all headers.
 	body, err := binding.HTTP.Write(e, c.write, func(name, value string) {
 		values = append(values, value)
@@ -125,7 +139,9 @@ func (c *config) batchMessage(envelopes [][]byte) message {
 }
 
 func (c *config) finishMessage(header http.Header, body []byte) message {
-	maps.Copy(header, c.header)
+	if c.header != nil {
+		maps.Copy(header, c.header)
+	}
 	if c.gzip && len(body) > 0 {
 		header.Set("Content-Encoding", "gzip")
 		body = compress(body)
@@ -135,17 +151,14 @@ func (c *config) finishMessage(header http.Header, body []byte) message {
 
 func (m message) attachTo(r *http.Request) {
 	r.Header, r.ContentLength = m.header, int64(len(m.body))
-	if host := m.header["Host"]; len(host) > 0 {
-		r.Host = host[0] // net/http ignores the header.
-	}
-	r.Body = m.open()
-	r.GetBody = func() (io.ReadCloser, error) { return m.open(), nil }
+	body := m.body
+	r.Body, r.GetBody = open(body), func() (io.ReadCloser, error) { return open(body), nil }
 }
 
-func (m message) open() io.ReadCloser {
-	if len(m.body) == 0 {
+func open(body []byte) io.ReadCloser {
+	if len(body) == 0 {
 		return http.NoBody
 	}
 	// net/http knows this pair of types, and sends such a body in one write with the headers.
-	return io.NopCloser(bytes.NewReader(m.body))
+	return io.NopCloser(bytes.NewReader(body))
 }

@@ -100,7 +100,7 @@ func (s *Sender) prepare(e *runtime.Event) (o outgoing, err error) {
 	if s.config.batchSize > 0 {
 		o.body, err = s.config.write.Envelope(e)
 	} else {
-		o.message, err = s.config.eventMessage(e)
+		o.message, err = s.config.eventMessage(e, nil)
 	}
 	return o, err
 }

@@ -47,10 +47,14 @@ func WithGzip() SenderOption {
 // WithHeader sets a header on every request. It cannot be one that carries the event.
 func WithHeader(name, value string) SenderOption {
 	return option(func(c *config) {
-		if carriesEvent(name) {
+		switch {
+		case carriesEvent(name):
 			c.refuse("WithHeader cannot set %q, which carries the event", name)
+		case strings.EqualFold(name, "Host"):
+			c.host = value // net/http takes it from a field of the request.
+		default:
+			c.setHeader(name, value)
 		}
-		c.setHeader(name, value)
 	})
 }
 

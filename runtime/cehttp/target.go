@@ -51,6 +51,7 @@ func newTarget(rawURL string, c *config) (*target, error) {
 	if request.URL.Query().Has(tokenParameter) {
 		c.setHeader("Cache-Control", "no-store")
 	}
+	request.Host = cmp.Or(c.host, request.Host)
 	t := &target{request: request, timeout: c.timeout, secrets: newRedactor(request.URL, c)}
 	if c.client != nil {
 		client := *c.client
@@ -77,7 +78,7 @@ func newRedactor(u *url.URL, c *config) *strings.Replacer {
 		keep(shortestValue, values...)
 	}
 	for name, values := range c.header {
-		if !strings.HasSuffix(name, "Origin") && name != "Host" {
+		if !strings.HasSuffix(name, "Origin") {
 			keep(shortestValue, strings.Fields(values[0])...)
 		}
 	}

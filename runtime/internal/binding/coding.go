@@ -11,28 +11,29 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
-// coded marks the bytes that a header value cannot hold as they are.
-var coded = func() (set [256]bool) {
+// coded is 1 for the bytes that a header value cannot hold as they are.
+var coded = func() (set [256]byte) {
 	for c := range set {
-		set[c] = c <= ' ' || c > '~' || c == '"' || c == '%'
+		if c <= ' ' || c > '~' || c == '"' || c == '%' {
+			set[c] = 1
+		}
 	}
 	return set
 }()
 
 func needsCoding(text string) bool {
-	for i := range len(text) {
-		if coded[text[i]] {
-			return true
-		}
+	var found byte
+	for _, c := range []byte(text) {
+		found |= coded[c]
 	}
-	return false
+	return found != 0
 }
 
 // percentEncode codes text, except for the bytes in keep.
 func percentEncode(text, keep string) string {
 	out := make([]byte, 0, len(text)+16)
 	for _, c := range []byte(text) {
-		if coded[c] && strings.IndexByte(keep, c) < 0 {
+		if coded[c] != 0 && strings.IndexByte(keep, c) < 0 {
 			out = fmt.Appendf(out, "%%%02X", c)
 		} else {
 			out = append(out, c)

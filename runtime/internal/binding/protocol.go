@@ -3,9 +3,11 @@
 package binding
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
 // Protocol is how one protocol binding names and codes attributes.
@@ -25,8 +27,8 @@ type Protocol struct {
 	// on headers, and the header rules of the versions before 1.0.
 	http bool
 
-	// headerNames has the headers of the usual attributes, ready made.
-	headerNames map[string]string
+	// usualHeaders has the header for each of usualNames.
+	usualHeaders []string
 }
 
 // The protocol bindings.
@@ -36,35 +38,35 @@ var (
 	Kafka = newProtocol(Protocol{prefix: "ce_", contentType: "content-type", tombstones: true})
 )
 
-// usualNames maps the usual attribute names to themselves, so that reading and
-// writing them allocates nothing.
-var usualNames = func() map[string]string {
-	names := map[string]string{}
-	for name := range strings.FieldsSeq(`specversion id source type subject time datacontenttype dataschema
-		partitionkey traceparent tracestate correlationid causationid`) {
-		names[name] = name
-	}
-	return names
-}()
+// usualNames are the attributes whose headers are made ahead of time, so that
+// reading and writing them allocates nothing.
+var usualNames = []string{
+	"specversion", "id", "source", "type", "subject", "time", "partitionkey",
+	"traceparent", "dataschema", "datacontenttype", "tracestate", "correlationid", "causationid",
+}
 
 // tracingHeaders are the extensions that older versions send without a prefix.
 var tracingHeaders = [...]struct{ name, header string }{{"traceparent", "Traceparent"}, {"tracestate", "Tracestate"}}
 
 func newProtocol(p Protocol) *Protocol {
-	p.headerNames = map[string]string{}
-	for name := range usualNames {
-		p.headerNames[name] = p.headerName(name)
+	for _, name := range usualNames {
+		p.usualHeaders = append(p.usualHeaders, p.spellHeader(name))
 	}
 	return &p
 }
 
 // headerName returns the header for an attribute, whose name is valid.
 func (p *Protocol) headerName(name string) string {
-	if header, ok := p.headerNames[name]; ok {
-		return header
+	if i := slices.Index(usualNames, name); i >= 0 {
+		return p.usualHeaders[i]
 	}
-	if p.http && name[0] >= 'a' {
-		return p.prefix + string(rune(name[0]-'a'+'A')) + name[1:]
+	return p.spellHeader(name)
+}
+
+func (p *Protocol) spellHeader(name string) string {
+	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	if letter := int(name[0]) - 'a'; p.http && letter >= 0 {
+		return p.prefix + capitals[letter:letter+1] + name[1:]
 	}
 	return p.prefix + name
 }
@@ -74,16 +76,16 @@ func (p *Protocol) IsAttributeHeader(header string) bool { return hasPrefixFold(
 
 // attributeName returns the attribute that a header with the prefix stands for.
 func (p *Protocol) attributeName(header string) string {
-	lower := format.AppendLower(make([]byte, 0, 32), header[len(p.prefix):])
-	if name, ok := usualNames[string(lower)]; ok {
-		return name
+	if i := slices.Index(p.usualHeaders, header); i >= 0 {
+		return usualNames[i]
 	}
-	return string(lower)
+	return string(format.AppendLower(make([]byte, 0, 32), header[len(p.prefix):]))
 }
 
 // isEnvelope reports whether a content type selects structured or batch mode.
 func isEnvelope(contentType string) bool {
-	return hasPrefixFold(strings.TrimSpace(contentType), "application/cloudevents")
+	return contentType != mediatype.JSON && contentType != mediatype.Protobuf &&
+		hasPrefixFold(strings.TrimSpace(contentType), "application/cloudevents")
 }
 
 func hasPrefixFold(s, prefix string) bool {

@@ -19,7 +19,11 @@ import (
 func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtime.Event, error) {
 	m := p.scan(headers)
 	defer m.release()
-	return m.event(body)
+	e := new(runtime.Event)
+	if err := m.read(body, e); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
 // ReadAll is like Read, but also takes a batch of at most limit events.
@@ -27,11 +31,15 @@ func (p *Protocol) ReadAll(headers iter.Seq2[string, string], body []byte, limit
 	m := p.scan(headers)
 	defer m.release()
 	if !m.batch || m.err != nil {
-		e, err := m.event(body)
-		if err != nil {
+		one := new(struct { // The event and its list are allocated together.
+			event runtime.Event
+			list  [1]*runtime.Event
+		})
+		if err := m.read(body, &one.event); err != nil {
 			return nil, false, err
 		}
-		return []*runtime.Event{e}, false, nil
+		one.list[0] = &one.event
+		return one.list[:], false, nil
 	}
 	events, err = readBatch(m.format, body, limit)
 	return events, true, err
@@ -46,14 +54,13 @@ func (p *Protocol) HasEvent(headers iter.Seq2[string, string]) bool {
 
 func readBatch(f *format.Format, body []byte, limit int) ([]*runtime.Event, error) {
 	events := []*runtime.Event{}
-	if err := f.ReadBatch(body, limit, func(e format.Event) { events = append(events, convert(e)) }); err != nil {
+	err := f.ReadBatch(body, limit, func(e format.Event) {
+		events = append(events, &runtime.Event{Attributes: runtime.Attributes(e.Attributes), Data: e.Data})
+	})
+	if err != nil {
 		return nil, &runtime.InvalidEventError{Received: true, Err: err}
 	}
 	return events, nil
-}
-
-func convert(e format.Event) *runtime.Event {
-	return &runtime.Event{Attributes: runtime.Attributes(e.Attributes), Data: e.Data}
 }
 
 // message is what the headers of a message say.
@@ -121,44 +128,46 @@ func (m *message) add(header, value string) bool {
 	return true
 }
 
-func (m *message) event(body []byte) (*runtime.Event, error) {
-	var e format.Event
+// read fills e with the one event of the message.
+func (m *message) read(body []byte, e *runtime.Event) error {
 	err := m.err
 	switch {
 	case err != nil:
 	case m.batch:
 		err = fmt.Errorf("%w %.80q: one event is expected, not a batch", runtime.ErrUnsupportedContentType, m.mediaType)
 	case m.format != nil:
-		e, err = m.format.Read(body)
+		var whole format.Event
+		whole, err = m.format.Read(body)
+		e.Attributes, e.Data = runtime.Attributes(whole.Attributes), whole.Data
 	default:
-		e.Attributes, err = m.attributes()
+		err = m.readHeaders((*format.Attributes)(&e.Attributes))
 		if len(body) > 0 || m.tombstones {
 			e.Data = body
 		}
 	}
 	if err != nil {
-		return nil, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
+		return &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
 	}
-	return convert(e), nil
+	return nil
 }
 
-// attributes reads the headers of binary mode.
-func (m *message) attributes() (format.Attributes, error) {
+// readHeaders fills a from the headers of binary mode.
+func (m *message) readHeaders(a *format.Attributes) error {
 	if len(m.fields) > format.MaxFields {
-		return format.Attributes{}, format.ErrTooManyAttributes
+		return format.ErrTooManyAttributes
 	}
 	specVersion := format.Find(m.fields, "specversion")
 	if specVersion == "" && m.http {
-		return format.Attributes{}, errors.New("specversion: there is no ce-specversion header, " +
+		return errors.New("specversion: there is no ce-specversion header, " +
 			"and the Content-Type is not an event format such as " + format.JSON.MediaType)
 	}
-	v, err := format.VersionOf(unquote(m.decodeValue(format.V1, "specversion", specVersion)))
+	v, err := format.VersionOf(unquote(percentDecode(specVersion)))
 	if err != nil {
-		return format.Attributes{}, err
+		return err
 	}
 	if m.http && v.Maps {
 		if m.fields, err = m.joinMaps(v, m.fields); err != nil {
-			return format.Attributes{}, err
+			return err
 		}
 	} else {
 		m.decodeFields(v, m.fields)
@@ -172,11 +181,13 @@ func (m *message) attributes() (format.Attributes, error) {
 			m.fields = append(m.fields, format.Field{Name: name, Value: ceattr.String(text)})
 		}
 	}
-	return v.Assemble(m.fields)
+	return v.Assemble(a, m.fields)
 }
 
 func (p *Protocol) decodeFields(v *format.Version, fields []format.Field) {
 	for i, field := range fields {
-		fields[i].Value = ceattr.String(p.decodeValue(v, field.Name, field.Value.String()))
+		if text := field.Value.String(); strings.HasPrefix(text, `"`) || strings.IndexByte(text, '%') >= 0 {
+			fields[i].Value = ceattr.String(p.decodeValue(v, field.Name, text))
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package binding
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -146,17 +145,17 @@ func (p *Protocol) isContentType(v *format.Version, name string) bool {
 // writeHeaders sets the headers of binary mode. If clean, no value needs coding.
 func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, clean bool, setHeader func(name, value string)) {
 	for _, field := range fields {
-		var header string
 		text := field.Value.String()
 		switch {
 		case p.isContentType(v, field.Name):
-			header = p.contentType
+			setHeader(p.contentType, text)
+			continue
 		case p.http && v.JSONHeaders:
 			text = encodeJSONValue(v, field)
 		case p.percentCoded && !clean:
 			text = percentEncode(text, "")
 		}
-		setHeader(cmp.Or(header, p.headerName(field.Name)), text)
+		setHeader(p.headerName(field.Name), text)
 	}
 	if p.http && v.PlainTracing {
 		for _, tracing := range tracingHeaders {

@@ -93,7 +93,7 @@ func isTypeURL(schema string) bool {
 }
 
 func checkContentType(contentType string) error {
-	if contentType == "" || contentType == mediatype.JSON {
+	if contentType == "" || contentType == mediatype.JSON || contentType == mediatype.Protobuf {
 		return nil
 	}
 	if err := ceattr.KindString.Check(contentType); err != nil {

@@ -97,9 +97,9 @@ func VersionOf(specVersion string) (*Version, error) {
 	return VersionNamed(specVersion)
 }
 
-// Assemble makes checked attributes of received fields, which it reorders. With
-// an error come the attributes that could be read.
-func (v *Version) Assemble(fields []Field) (Attributes, error) {
+// Assemble fills a from received fields, which it reorders, and checks the
+// result. After an error a has the attributes that could be read.
+func (v *Version) Assemble(a *Attributes, fields []Field) error {
 	var (
 		core [coreCount]string
 		seen [coreCount]bool
@@ -119,22 +119,20 @@ func (v *Version) Assemble(fields []Field) (Attributes, error) {
 			core[index], seen[index] = text, true
 		}
 	}
-	a := Attributes{
-		SpecVersion: v.Name, ID: core[coreID], Source: core[coreSource], Type: core[coreType],
-		Subject: core[coreSubject], DataContentType: core[coreContentType], DataSchema: core[coreSchema],
-	}
+	a.SpecVersion, a.ID, a.Source, a.Type = v.Name, core[coreID], core[coreSource], core[coreType]
+	a.Subject, a.DataContentType, a.DataSchema = core[coreSubject], core[coreContentType], core[coreSchema]
 	if err != nil {
-		return a, err
+		return err
 	}
 	if core[coreTime] != "" {
 		if a.Time, err = ceattr.String(core[coreTime]).Timestamp(); err != nil {
-			return a, fmt.Errorf("time: %w", err)
+			return fmt.Errorf("time: %w", err)
 		}
 	}
 	if a.Extensions, err = v.assembleExtensions(extensions); err != nil {
-		return a, err
+		return err
 	}
-	return a, a.Check()
+	return a.Check()
 }
 
 func fitsCore(index int, kind ceattr.Kind) bool {

@@ -108,7 +108,7 @@ func (r *jsonReader) event() (Event, error) {
 		payload.encoding = Find(fields, v.encodingName)
 	}
 	var e Event
-	if e.Attributes, err = v.Assemble(fields); err != nil {
+	if err = v.Assemble(&e.Attributes, fields); err != nil {
 		return e, err
 	}
 	err = payload.decode(v, &e)

@@ -85,7 +85,7 @@ func readProtobuf(body []byte) (e Event, err error) {
 	if err != nil {
 		return e, err
 	}
-	if e.Attributes, err = v.Assemble(fields); err != nil || dataField == 0 {
+	if err = v.Assemble(&e.Attributes, fields); err != nil || dataField == 0 {
 		return e, err
 	}
 	if dataField == eventTextData && !utf8.Valid(data) {
