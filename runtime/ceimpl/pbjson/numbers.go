@@ -2,6 +2,7 @@ package pbjson
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,7 +32,22 @@ func WriteUint64(e *Encoder, v uint64) {
 func WriteFloat(e *Encoder, v float32) { e.float(float64(v), 32) }
 
 // WriteDouble writes a number, or the name of what is not one.
-func WriteDouble(e *Encoder, v float64) { e.float(v, 64) }
+func WriteDouble(e *Encoder, v float64) {
+	// Most prices and readings have few decimals, and integers are quicker to format. No two
+	// decimals of up to 15 digits are the same double, so one that gives v is the shortest.
+	scaled := math.RoundToEven(v * 1e6)
+	if size := math.Abs(v); size < 1 || size >= 1e9 || scaled/1e6 != v {
+		e.float(v, 64)
+		return
+	}
+	n, decimals := int64(scaled), 6
+	for ; decimals > 0 && n%10 == 0; decimals-- {
+		n /= 10
+	}
+	if e.out = strconv.AppendInt(e.out, n, 10); decimals > 0 {
+		e.out = slices.Insert(e.out, len(e.out)-decimals, '.')
+	}
+}
 
 func (e *Encoder) float(v float64, bits int) {
 	switch {

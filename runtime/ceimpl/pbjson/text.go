@@ -28,6 +28,7 @@ var escapes = func() (table [256]string) {
 	return table
 }()
 
+// unescapes has the byte that each letter after a backslash stands for.
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // WriteString writes text, which has to be UTF-8.
@@ -95,13 +96,17 @@ func (d *Decoder) unquote(value []byte) []byte {
 		return text
 	}
 	// The library would look at each byte again, so it gets only strings that have a \u.
-	out := d.unescaped[:0]
-	for ; at >= 0 && text[at+1] != 'u'; at = bytes.IndexByte(text, '\\') {
-		out, text = append(append(out, text[:at]...), unescapes[text[at+1]]), text[at+2:]
+	d.unescaped = d.unescaped[:0]
+	for ; at >= 0; at = bytes.IndexByte(text, '\\') {
+		if text[at+1] == 'u' {
+			d.unescaped, _ = jsontext.AppendUnquote(d.unescaped[:0], value)
+			return d.unescaped
+		}
+		d.unescaped = append(d.unescaped, text[:at]...)
+		d.unescaped = append(d.unescaped, unescapes[text[at+1]])
+		text = text[at+2:]
 	}
-	if d.unescaped = append(out, text...); at >= 0 {
-		d.unescaped, _ = jsontext.AppendUnquote(d.unescaped[:0], value)
-	}
+	d.unescaped = append(d.unescaped, text...)
 	return d.unescaped
 }
 

@@ -38,11 +38,12 @@ func writeDuration(e *Encoder, m *durationpb.Duration) {
 		e.fail("%v", err)
 		return
 	}
-	out, seconds, nanos := append(e.out, '"'), m.Seconds, m.Nanos
+	seconds, nanos := m.Seconds, m.Nanos
+	e.out = append(e.out, '"')
 	if seconds < 0 || nanos < 0 {
-		out, seconds, nanos = append(out, '-'), -seconds, -nanos
+		e.out, seconds, nanos = append(e.out, '-'), -seconds, -nanos
 	}
-	e.out = append(appendFraction(strconv.AppendInt(out, seconds, 10), nanos), `s"`...)
+	e.out = append(appendFraction(strconv.AppendInt(e.out, seconds, 10), nanos), `s"`...)
 }
 
 func readDuration(d *Decoder, m *durationpb.Duration) {

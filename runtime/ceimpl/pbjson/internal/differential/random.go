@@ -100,7 +100,8 @@ func (s source) set(m protoreflect.Message, fd protoreflect.FieldDescriptor, dep
 
 func (s source) value(fd protoreflect.FieldDescriptor, empty protoreflect.Value, depth int) protoreflect.Value {
 	whole := pick(s, 0, 1, math.MaxUint64, 1<<63, 1<<31, 1<<31-1, 1<<53+1, s.Uint64(), s.Uint64()>>s.IntN(64))
-	fraction := pick(s, 0, math.Copysign(0, -1), 1e21, 1e-6, 1e-7, 19.99, float64(s.IntN(1e6))/1e3, s.NormFloat64(), math.Float64frombits(s.Uint64()))
+	fraction := pick(s, 0, math.Copysign(0, -1), 1e21, 1e-6, 1e-7, 19.99, float64(s.IntN(1e6))/1e3,
+		float64(s.Int64N(4e15)-2e15)/1e6, -1000, s.NormFloat64(), math.Float64frombits(s.Uint64()))
 	if s.IntN(30) == 0 || math.IsNaN(fraction) {
 		fraction = pick(s, math.NaN(), math.Inf(1), math.Inf(-1))
 	}

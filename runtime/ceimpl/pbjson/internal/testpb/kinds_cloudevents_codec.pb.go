@@ -4,8 +4,8 @@
 package testpb
 
 import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	anypb "google.golang.org/protobuf/types/known/anypb"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
@@ -315,4 +315,4 @@ func init() {
 	})
 }
 
-var file_testpb_kinds_proto_rulesKinds = &rules.Validator[*Kinds]{}
+var file_testpb_kinds_proto_rulesKinds = new(norules.Validator[*Kinds])

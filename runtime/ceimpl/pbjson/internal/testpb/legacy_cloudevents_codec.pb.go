@@ -4,8 +4,8 @@
 package testpb
 
 import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 )
 
 var (
@@ -58,4 +58,4 @@ func init() {
 	})
 }
 
-var file_testpb_legacy_proto_rulesLegacy = &rules.Validator[*Legacy]{}
+var file_testpb_legacy_proto_rulesLegacy = new(norules.Validator[*Legacy])

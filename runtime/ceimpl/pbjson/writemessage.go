@@ -8,12 +8,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Pointer is a pointer to the generated message struct M.
-type Pointer[M any] interface {
-	*M
-	proto.Message
-}
-
 // WriteMessage writes the message of the current field. Nil counts as empty.
 func WriteMessage[M interface {
 	proto.Message

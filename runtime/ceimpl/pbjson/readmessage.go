@@ -10,6 +10,12 @@ import (
 
 const givenTwice = "the field is given twice"
 
+// Pointer is a pointer to the generated message struct M.
+type Pointer[M any] interface {
+	*M
+	proto.Message
+}
+
 // ReadMessage reads the message of the current field.
 func ReadMessage[M any, P Pointer[M]](d *Decoder) P {
 	m := P(new(M))
