@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -135,6 +136,21 @@ func TestAnOptionMayComeInParts(t *testing.T) {
 	name.Options.ProtoReflect().SetUnknown(slices.Concat(parts...))
 	if fingerprint.Of(link(t, files).ByName("Leaf")) != whole {
 		t.Error("the fingerprints differ")
+	}
+}
+
+func TestPredefinedRulesMayComeInAnyOrder(t *testing.T) {
+	with := func(numbers ...protowire.Number) uint64 {
+		files := compiled(t, schema)
+		options := files[len(files)-1].GetMessageType()[2].GetField()[0].GetOptions()
+		rules := proto.GetExtension(options, validate.E_Field).(*validate.FieldRules).GetString().ProtoReflect()
+		for _, number := range numbers {
+			rules.SetUnknown(append(protowire.AppendTag(rules.GetUnknown(), number, protowire.VarintType), 1))
+		}
+		return fingerprint.Of(link(t, files).ByName("Leaf"))
+	}
+	if both := with(1100, 1200); both != with(1200, 1100) || both == with(1100) {
+		t.Error("the order of the rules matters, or one of them does not")
 	}
 }
 
