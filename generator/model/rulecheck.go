@@ -120,6 +120,8 @@ var wellKnownRules = map[protoreflect.FullName]protoreflect.Name{
 	"google.protobuf.Timestamp": "timestamp",
 }
 
+var wrapperName = regexp.MustCompile(`^google\.protobuf\.(Bool|Bytes|String|Float|Double|U?Int(32|64))Value$`)
+
 // rulesName returns the name of the typed rules that fit the value. It is empty for most messages.
 func (v ruledValue) rulesName() protoreflect.Name {
 	switch field := v.unwrapped().field; {
@@ -137,7 +139,7 @@ func (v ruledValue) rulesName() protoreflect.Name {
 // unwrapped returns the value inside a wrapper such as StringValue, and any other as it is.
 func (v ruledValue) unwrapped() ruledValue {
 	message := v.field.Message()
-	if message != nil && (v.isElement || !v.field.IsList()) && message.ParentFile().Path() == "google/protobuf/wrappers.proto" {
+	if message != nil && (v.isElement || !v.field.IsList()) && wrapperName.MatchString(string(message.FullName())) {
 		v.field = message.Fields().ByName("value")
 	}
 	return v

@@ -49,7 +49,8 @@ func (p *proof) share(kind, content string, declare func(name string) jen.Code) 
 
 // field returns the condition for a field and the messages in it. If ask is true,
 // the field's own rules are missing from the condition, and protovalidate has to be asked.
-func (w *writer) field(field *protogen.Field, inOneofRule bool) (valid condition, ask bool) {
+// If the message is asking anyway, that is cheaper than a question of the field's own.
+func (w *writer) field(field *protogen.Field, inOneofRule, asking bool) (valid condition, ask bool) {
 	rules := model.FieldRules(field)
 	if rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS || rules == nil && !w.ruled[elementOf(field).Message] {
 		return condition{}, false
@@ -59,7 +60,7 @@ func (w *writer) field(field *protogen.Field, inOneofRule bool) (valid condition
 
 	p := &proof{writer: w}
 	own := p.own(field, rules)
-	ask = p.coverage == unknown || p.coverage == needsCEL && (!optional || rules.GetRequired())
+	ask = p.coverage == unknown || p.coverage == needsCEL && (asking || !optional || rules.GetRequired())
 	switch {
 	case ask:
 		valid = w.contents(field, rules, parts{})

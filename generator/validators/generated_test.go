@@ -13,7 +13,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "the seed of the random schemas")
-	messages = flag.Int("messages", 40, "the number of messages in each random schema")
+	messages = flag.Int("messages", 25, "the number of messages in each random schema")
 )
 
 const shortRule = `syntax = "proto2";

@@ -32,7 +32,7 @@ func (w *writer) message(message *protogen.Message) condition {
 		}
 	}
 	for _, field := range message.Fields {
-		valid, ask := w.field(field, isInOneofRule(field, rules))
+		valid, ask := w.field(field, isInOneofRule(field, rules), len(asked) > 0)
 		terms = append(terms, valid)
 		if ask {
 			asked = append(asked, number(field))

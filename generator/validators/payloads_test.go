@@ -3,6 +3,7 @@ package validators_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -48,9 +49,12 @@ func TestStandardRulesNeedNoCallAndNoAllocation(t *testing.T) {
 		if !oracle.Agree(t, payload, event.Validate()) {
 			t.Fatal("the payload is invalid")
 		}
-		// The race detector empties pools at random, which a whole average of allocations leaves out.
-		if allocations := testing.AllocsPerRun(100, func() { _ = rulespb.StandardRules.Validate(payload) }); allocations > 0 && n < 5 || allocations > 2 {
-			t.Errorf("%d values under each rule take %v allocations", n, allocations)
+		fewest := math.Inf(1)
+		for range 50 { // The race detector empties pools at random.
+			fewest = min(fewest, testing.AllocsPerRun(1, func() { _ = rulespb.StandardRules.Validate(payload) }))
+		}
+		if fewest > 0 {
+			t.Errorf("%d values under each rule take %v allocations", n, fewest)
 		}
 	}
 	if *calls != (oracle.Calls{}) {

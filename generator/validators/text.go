@@ -2,6 +2,7 @@ package validators
 
 import (
 	"strconv"
+	"strings"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"github.com/dave/jennifer/jen"
@@ -125,8 +126,12 @@ func (p *proof) textRule(s subject, r rule) condition {
 
 // quote returns a string or bytes as a Go string constant.
 func quote(value protoreflect.Value) string {
+	text := value.String()
 	if bytes, ok := value.Interface().([]byte); ok {
-		return strconv.Quote(string(bytes))
+		text = string(bytes)
 	}
-	return strconv.Quote(value.String())
+	if strings.Contains(text, `\`) && strconv.CanBackquote(text) {
+		return "`" + text + "`"
+	}
+	return strconv.Quote(text)
 }

@@ -6,37 +6,6 @@ import (
 	"strings"
 )
 
-// Email checks the rule string.email.
-func Email(s string) bool {
-	at := mailbox.span(s)
-	return at > 0 && at < len(s) && s[at] == '@' && lastLabel(s[at+1:]) != ""
-}
-
-// Hostname checks the rule string.hostname.
-func Hostname(s string) bool {
-	if s != "" && s[len(s)-1] == '.' {
-		s = s[:len(s)-1]
-	}
-	last := lastLabel(s)
-	return len(s) <= 253 && digit.span(last) < len(last)
-}
-
-// lastLabel returns the last label of a domain name, or nothing if any label is malformed.
-func lastLabel(s string) string {
-	for {
-		n := label.span(s)
-		switch {
-		case n == 0 || n > 63 || s[0] == '-' || s[n-1] == '-':
-			return ""
-		case n == len(s):
-			return s
-		case s[n] != '.':
-			return ""
-		}
-		s = s[n+1:]
-	}
-}
-
 // Version selects IP addresses by version.
 type Version int
 

@@ -8,7 +8,6 @@ const (
 	digit
 	hex
 	crockford
-	label
 	mailbox
 	headerName
 	uriScheme
@@ -16,18 +15,18 @@ const (
 	uriTail
 )
 
+const (
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits  = "0123456789"
+)
+
 var classes = func() (table [256]class) {
-	const (
-		letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-		digits  = "0123456789"
-		host    = letters + digits + "-._~!$&'()*+,;="
-	)
+	const host = letters + digits + "-._~!$&'()*+,;="
 	for c, members := range map[class]string{
 		letter:     letters,
 		digit:      digits,
 		hex:        digits + "abcdefABCDEF",
 		crockford:  digits + "abcdefghjkmnpqrstvwxyzABCDEFGHJKMNPQRSTVWXYZ",
-		label:      letters + digits + "-",
 		mailbox:    letters + digits + ".!#$%&'*+/=?^_`{|}~-",
 		headerName: letters + digits + "!#$%&'*+-.^_`|~",
 		uriScheme:  letters + digits + "+-.",

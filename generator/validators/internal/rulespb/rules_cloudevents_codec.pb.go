@@ -146,11 +146,11 @@ func init() {
 var file_rules_proto_rulesStandard = rules.New(0xb9399d0d9f9fc030, file_rules_proto_validStandard)
 var file_rules_proto_rulesNode = rules.New(0xea42fbfbbef3bbd0, file_rules_proto_validNode)
 
-var file_rules_proto_validpattern1 = rules.Pattern("^[A-Z]{3}-\\d{4,8}$")
+var file_rules_proto_validpattern1 = rules.Pattern(`^[A-Z]{3}-\d{4,8}$`)
 
 var file_rules_proto_validpattern2 = rules.Pattern("^[a-z0-9]([a-z0-9-]*[a-z0-9])?$")
 
-var file_rules_proto_validpattern3 = rules.Pattern("^[\\p{L} .'-]{1,100}$")
+var file_rules_proto_validpattern3 = rules.Pattern(`^[\p{L} .'-]{1,100}$`)
 
 func file_rules_proto_validset4(v string) bool {
 	switch v {
@@ -192,8 +192,8 @@ func file_rules_proto_validStandard(m *Standard) bool {
 func file_rules_proto_validNode(m *Node) bool {
 	return m != nil &&
 		m.GetLow() >= 0 &&
-		(m.GetNext() == nil || file_rules_proto_validNode(m.GetNext()) && rules.Ask(m, 3)) &&
+		(m.GetNext() == nil || file_rules_proto_validNode(m.GetNext())) &&
 		rules.Items(m.GetChildren(), file_rules_proto_validNode) &&
 		(rules.Items(m.GetLinks(), func(v string) bool { return rules.URI(v) }) || rules.Ask(m, 5)) &&
-		rules.Ask(m, rules.MessageRules, 4)
+		rules.Ask(m, rules.MessageRules, 3, 4)
 }
