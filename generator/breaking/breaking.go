@@ -33,7 +33,7 @@ func Compare(before, after *model.Schema) []Finding {
 type version struct {
 	rules     *constraint.Index
 	byType    map[string]*model.Event
-	byMessage map[protoreflect.FullName]*model.Event
+	byMessage map[protoreflect.Name][]*model.Event
 	// extensions are protobuf extension fields, by the message that they extend.
 	extensions map[*protogen.Message][]*protogen.Field
 }
@@ -42,11 +42,11 @@ func newVersion(schema *model.Schema) *version {
 	v := &version{
 		rules:      constraint.NewIndex(schema),
 		byType:     map[string]*model.Event{},
-		byMessage:  map[protoreflect.FullName]*model.Event{},
+		byMessage:  map[protoreflect.Name][]*model.Event{},
 		extensions: map[*protogen.Message][]*protogen.Field{},
 	}
 	for _, event := range schema.Events() {
-		v.byMessage[event.Message.Desc.FullName()] = event
+		v.byMessage[event.Message.Desc.Name()] = append(v.byMessage[event.Message.Desc.Name()], event)
 		for _, name := range event.Types() {
 			v.byType[name] = event
 		}

@@ -14,7 +14,7 @@ import (
 // event compares an old event with each new one that answers to one of its names.
 func (c *comparison) event(old *model.Event) {
 	successor := c.after.byType[old.Type]
-	switch namesake := c.after.byMessage[old.Message.Desc.FullName()]; {
+	switch namesake := c.namesake(old); {
 	case successor != nil:
 		if c.before.byType[successor.Type] == nil {
 			c.report(successor.Position, typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
@@ -33,6 +33,20 @@ func (c *comparison) event(old *model.Event) {
 			c.report(successor.Position, aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
 		}
 	}
+}
+
+// namesake returns the event that has the old one's message, perhaps in another package.
+func (c *comparison) namesake(old *model.Event) *model.Event {
+	var moved *model.Event
+	for _, now := range c.after.byMessage[old.Message.Desc.Name()] {
+		if now.Message.Desc.FullName() == old.Message.Desc.FullName() {
+			return now
+		}
+		if moved == nil && c.before.byType[now.Type] == nil {
+			moved = now
+		}
+	}
+	return moved
 }
 
 func (c *comparison) attributes(old, now *model.Event) {

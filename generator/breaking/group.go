@@ -140,8 +140,8 @@ func (others counterparts) translate(condition string, message *protogen.Message
 			return reference
 		}
 		other := others[message.Fields[field.Index()]].Desc
-		if strings.HasPrefix(reference, "has(") && field.HasPresence() != other.HasPresence() {
-			return "" // The two versions disagree about a zero, so the condition matches none.
+		if strings.HasPrefix(reference, "has(") && field.HasPresence() && !other.HasPresence() {
+			return "" // A zero that is set here is unset there, so the condition promises nothing.
 		}
 		return strings.Replace(reference, "this."+name, "this."+string(other.Name()), 1)
 	})

@@ -36,7 +36,7 @@ func NewIndex(schema *model.Schema) *Index {
 // keys. The zero value may be exempt from it: [Value.Accepts] has the last word.
 type Value struct {
 	Type Type
-	// Field declares the type.
+	// Field declares the type. That of a whole payload has only its Message.
 	Field *protogen.Field
 	// Items is set for the items of a List and the values of a Map, and Keys for a Map.
 	Items, Keys *Value
@@ -111,9 +111,6 @@ func (x *Index) readPart(whole *Value, field *protogen.Field, rules *validate.Fi
 // Payload returns a whole payload as a value, since it too can be a well-known type.
 func (x *Index) Payload(message *protogen.Message) *Value {
 	field := &protogen.Field{Message: message}
-	if len(message.Fields) > 0 {
-		field.Desc = message.Fields[0].Desc // Names the value of a wrapper.
-	}
 	return x.read(elementType(field), field, nil, probe{})
 }
 

@@ -2,7 +2,6 @@ package constraint
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -67,13 +66,8 @@ func (x *Index) withPredefined(rules protoreflect.Message) protoreflect.Message 
 }
 
 func (v *Value) readTyped(rules protoreflect.Message) {
-	byNumber := map[protoreflect.FieldNumber]protoreflect.FieldDescriptor{}
-	for rule := range rules.Range {
-		byNumber[rule.Number()] = rule
-	}
 	var lower, upper Set
-	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
-		rule := byNumber[number]
+	for _, rule := range inReadingOrder(rules) {
 		values := valuesOf(rule, rules.Get(rule))
 		first := values[0]
 		switch name := rule.Name(); {
@@ -113,6 +107,22 @@ func (v *Value) readTyped(rules protoreflect.Message) {
 		}
 	}
 	v.deriveLengths()
+}
+
+// inReadingOrder returns the rules that are set, by number, but with a lower bound first.
+func inReadingOrder(rules protoreflect.Message) []protoreflect.FieldDescriptor {
+	var set []protoreflect.FieldDescriptor
+	for rule := range rules.Range {
+		set = append(set, rule)
+	}
+	rank := func(rule protoreflect.FieldDescriptor) int {
+		if rule.Name() == "gt" || rule.Name() == "gte" {
+			return 0
+		}
+		return int(rule.Number())
+	}
+	slices.SortFunc(set, func(a, b protoreflect.FieldDescriptor) int { return rank(a) - rank(b) })
+	return set
 }
 
 func valuesOf(rule protoreflect.FieldDescriptor, value protoreflect.Value) []protoreflect.Value {

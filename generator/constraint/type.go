@@ -74,7 +74,7 @@ func elementType(field *protogen.Field) Type {
 // TypeName returns the type of a field as a schema writes it, without a label.
 func TypeName(field *protogen.Field) string {
 	switch {
-	case field.Desc.IsMap():
+	case field.Message != nil && field.Message.Desc.IsMapEntry():
 		return "map<" + TypeName(field.Message.Fields[0]) + ", " + TypeName(field.Message.Fields[1]) + ">"
 	case field.Message != nil:
 		return string(field.Message.Desc.FullName())

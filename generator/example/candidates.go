@@ -27,71 +27,70 @@ const (
 // farFuture is after now, whenever the example is made.
 var farFuture = moment.AddDate(100, 0, 0)
 
-// candidates yields values that may satisfy the rules, the most natural first, and more than beyond of them.
-func candidates(v *constraint.Value, beyond int) iter.Seq[protoreflect.Value] {
+// candidates yields values that may satisfy the rules, the most natural first, with some to spare beyond count.
+func candidates(v *constraint.Value, count int) iter.Seq[protoreflect.Value] {
 	return func(yield func(protoreflect.Value) bool) {
-		values := slices.Clone(v.Examples)
-		for _, text := range v.In {
-			values = append(values, v.Text(text))
+		offer := func(values []protoreflect.Value) bool {
+			return !slices.ContainsFunc(values, func(value protoreflect.Value) bool { return !yield(value) })
 		}
-		if v.Type == constraint.Enum {
-			for _, value := range v.Field.Enum.Values {
-				if value.Desc.Number() != 0 {
-					values = append(values, protoreflect.ValueOf(value.Desc.Number()))
-				}
-			}
+		more := offer(named(v))
+		for variant := 0; more && variant < count+variants; variant++ {
+			more = offer(natural(v, variant))
 		}
-		for _, batch := range []func() []protoreflect.Value{
-			func() []protoreflect.Value { return values },
-			func() []protoreflect.Value { return natural(v, beyond+variants) },
-			func() []protoreflect.Value { return edges(v, beyond+variants) },
-		} {
-			for _, value := range batch() {
-				if !yield(value) {
-					return
-				}
-			}
+		if more {
+			offer(edges(v, count+variants))
 		}
 	}
 }
 
-// natural returns values that look like real ones.
-func natural(v *constraint.Value, count int) []protoreflect.Value {
-	var values []protoreflect.Value
-	add := func(value any) {
-		values = append(values, protoreflect.ValueOf(value))
+// named returns the values that the schema mentions.
+func named(v *constraint.Value) []protoreflect.Value {
+	values := slices.Clone(v.Examples)
+	for _, text := range v.In {
+		values = append(values, v.Text(text))
 	}
-	for i := range count {
-		switch v.Type {
-		case constraint.String, constraint.Bytes:
-			for _, text := range texts(v, i) {
-				values = append(values, v.Text(text))
+	if v.Type == constraint.Enum {
+		for _, value := range v.Field.Enum.Values {
+			if value.Desc.Number() != 0 {
+				values = append(values, protoreflect.ValueOf(value.Desc.Number()))
 			}
-		case constraint.Int32, constraint.Int64, constraint.Uint32, constraint.Uint64:
-			values = append(values, v.At(big.NewInt([]int64{1, 2, 5, 10, 50, 100, 500, 1000}[i%variants])))
-		case constraint.Float:
-			add(float32(i) + 0.5)
-		case constraint.Double:
-			add(float64(i) + 0.5)
-		case constraint.Timestamp:
-			values = append(values, v.At(big.NewInt(moment.Add(time.Duration(i)*time.Hour).UnixNano())))
-		case constraint.Duration:
-			values = append(values, v.At(big.NewInt(int64(time.Duration(i+1)*30*time.Second))))
 		}
 	}
-	switch v.Type {
-	case constraint.Timestamp:
-		values = append(values, v.At(big.NewInt(farFuture.UnixNano())))
-	case constraint.FieldMask:
-		values = append(values, v.Text("name"))
-	case constraint.Any:
-		values = append(values, v.Text("type.googleapis.com/google.protobuf.Empty"))
-	case constraint.JSONValue:
-		value := v.Zero()
-		value.Message().Set(v.Field.Message.Desc.Fields().ByName("string_value"), protoreflect.ValueOf("example"))
-		values = append(values, value)
-	}
 	return values
+}
+
+// natural returns values that look like real ones.
+func natural(v *constraint.Value, variant int) []protoreflect.Value {
+	var value protoreflect.Value
+	switch v.Type {
+	case constraint.String, constraint.Bytes:
+		var values []protoreflect.Value
+		for _, text := range texts(v, variant) {
+			values = append(values, v.Text(text))
+		}
+		return values
+	case constraint.Int32, constraint.Int64, constraint.Uint32, constraint.Uint64:
+		value = v.At(big.NewInt([variants]int64{1, 2, 5, 10, 50, 100, 500, 1000}[variant%variants]))
+	case constraint.Float:
+		value = protoreflect.ValueOf(float32(variant) + 0.5)
+	case constraint.Double:
+		value = protoreflect.ValueOf(float64(variant) + 0.5)
+	case constraint.Timestamp:
+		later := time.Duration(variant) * time.Hour
+		return []protoreflect.Value{v.At(big.NewInt(moment.Add(later).UnixNano())), v.At(big.NewInt(farFuture.Add(later).UnixNano()))}
+	case constraint.Duration:
+		value = v.At(big.NewInt(int64(time.Duration(variant+1) * 30 * time.Second)))
+	case constraint.FieldMask:
+		value = v.Text("name")
+	case constraint.Any:
+		value = v.Text("type.googleapis.com/google.protobuf.Empty")
+	case constraint.JSONValue:
+		value = v.Zero()
+		value.Message().Set(v.Field.Message.Desc.Fields().ByName("string_value"), protoreflect.ValueOf("example"))
+	default:
+		return nil
+	}
+	return []protoreflect.Value{value}
 }
 
 // edges returns the allowed values that are nearest to zero, and then zero.
@@ -118,7 +117,11 @@ func edges(v *constraint.Value, count int) []protoreflect.Value {
 func texts(v *constraint.Value, variant int) []string {
 	fewest, most := v.Length.NonZero().Bounds()
 	fewest = min(max(fewest, v.FewestBytes()), longestText)
-	word := strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-") + "-" + strconv.Itoa(variant+1)
+	word := "example"
+	if v.Field.Desc != nil {
+		word = strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-")
+	}
+	word += "-" + strconv.Itoa(variant+1)
 	var found []string
 	if v.Format != nil {
 		sample := fmt.Sprintf(v.Format.Sample, (variant+1)%10)

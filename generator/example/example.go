@@ -33,12 +33,13 @@ var attributeSamples = map[ceattr.Kind]string{
 func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, valid bool) {
 	var payload protoreflect.Message
 	for attempt := range attempts {
-		candidate := newFiller(rules, event, attempt).payload(event.Payload)
+		filler := newFiller(rules, event, attempt)
+		candidate := filler.payload(event.Payload)
 		valid = rules.Validate(candidate.Interface()) == nil && proto.CheckInitialized(candidate.Interface()) == nil
 		if valid || payload == nil {
 			payload = candidate
 		}
-		if valid {
+		if valid || filler.exhausted() {
 			break
 		}
 	}

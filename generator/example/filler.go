@@ -17,8 +17,9 @@ import (
 const (
 	// shownDepth is the depth of nesting below which an example has only what it must.
 	shownDepth = 2
-	// mostValues ends the filling of a schema that demands endless nesting or huge lists.
-	mostValues = 2000
+	// mostDepth and mostValues end the filling of a schema that demands endless nesting or huge lists.
+	mostDepth  = 16
+	mostValues = 1000
 )
 
 // filler makes one payload. The first attempt sets all that it can, and later ones vary by seeded chance.
@@ -81,7 +82,7 @@ func (f *filler) message(message *protogen.Message) protoreflect.Message {
 	filled := dynamicpb.NewMessage(message.Desc)
 	for _, field := range message.Fields {
 		set, inGroup := decided[field]
-		if f.values < mostValues && (set || !inGroup && (needed(field) || f.shows(field))) {
+		if !f.exhausted() && (set || !inGroup && (needed(field) || f.shows(field))) {
 			f.set(filled, field)
 		}
 	}
@@ -103,41 +104,62 @@ func (f *filler) shows(field *protogen.Field) bool {
 
 func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
 	v := f.rules.Field(field)
-	fewest, _ := v.Length.NonZero().Bounds()
 	if v.Items == nil {
-		value := f.value(v, f.pick(variants))
-		if v.Accepts(value) || !f.rules.MayBeAbsent(field) {
+		if value := f.value(v, f.pick(variants)); v.Accepts(value) || !f.rules.MayBeAbsent(field) {
 			message.Set(field.Desc, value)
 		}
 		return
 	}
-	for i := 0; i < int(fewest) && len(v.Length.NonZero()) > 0 && f.values < mostValues; i++ {
-		if v.Keys == nil {
-			message.Mutable(field.Desc).List().Append(f.value(v.Items, i))
-		} else {
-			message.Mutable(field.Desc).Map().Set(f.value(v.Keys, i).MapKey(), f.value(v.Items, i))
+	fewest, most := v.Length.NonZero().Bounds()
+	items := f.several(v.Items, int(min(fewest, most, mostValues)))
+	if v.Keys == nil {
+		for _, item := range items {
+			message.Mutable(field.Desc).List().Append(item)
 		}
+		return
+	}
+	for i, key := range acceptable(v.Keys, len(items)) {
+		message.Mutable(field.Desc).Map().Set(key.MapKey(), items[i])
 	}
 }
 
-// value returns a value that the rules accept, if it finds one. Variants differ from each other as far as they can.
 func (f *filler) value(v *constraint.Value, variant int) protoreflect.Value {
 	f.values++
 	if v.Type == constraint.Message {
 		return protoreflect.ValueOf(f.message(v.Field.Message))
 	}
-	var accepted []protoreflect.Value
-	for candidate := range candidates(v, variant) {
-		if !slices.ContainsFunc(accepted, candidate.Equal) && v.Accepts(candidate) {
-			if accepted = append(accepted, candidate); len(accepted) > variant {
-				break
-			}
+	return acceptable(v, variant+1)[variant]
+}
+
+func (f *filler) several(v *constraint.Value, count int) []protoreflect.Value {
+	if v.Type != constraint.Message {
+		f.values += count
+		return acceptable(v, count)
+	}
+	var messages []protoreflect.Value
+	for len(messages) < count && !f.exhausted() {
+		messages = append(messages, f.value(v, 0))
+	}
+	return messages
+}
+
+func (f *filler) exhausted() bool { return f.values >= mostValues || len(f.open) > mostDepth }
+
+// acceptable returns count values, all different if it finds so many that the rules accept. It returns zeros if it finds none.
+func acceptable(v *constraint.Value, count int) []protoreflect.Value {
+	var values []protoreflect.Value
+	for candidate := range candidates(v, count) {
+		if len(values) == count {
+			break
+		}
+		if candidate = v.Wrap(candidate); !slices.ContainsFunc(values, candidate.Equal) && v.Accepts(candidate) {
+			values = append(values, candidate)
 		}
 	}
-	if accepted == nil {
-		return v.Wrap(v.Zero())
+	if values == nil {
+		values = append(values, v.Wrap(v.Zero()))
 	}
-	return v.Wrap(accepted[variant%len(accepted)])
+	return slices.Repeat(values, count/len(values)+1)[:count]
 }
 
 // emptyTypes writes every Any of an example as its type URL alone.

@@ -1,0 +1,3 @@
+// Package contract tests the breaking-change check and the catalogues against
+// generated code, a JSON Schema validator and the official AsyncAPI parser.
+package contract

@@ -1,0 +1,77 @@
+//go:build interop
+
+package contract_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
+)
+
+// tool returns the path of something that a setup.sh installs.
+func tool(name string) string { return filepath.Join(scratch.Root(), ".tools", name) }
+
+func TestInteropAsyncAPIParserAcceptsTheDocument(t *testing.T) {
+	t.Parallel()
+	m, changes := scratch.New(t), readChanges(t)
+	for _, c := range changes {
+		m.Write(c.file, c.sources[1])
+	}
+	m.Write("after/marked.proto", markupSchema)
+	m.Run(m.Plugin(), "describe", "--format", "asyncapi", "--out", ".", "after")
+
+	script, err := filepath.Abs("testdata/parse.cjs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	node := m.Command("node", script, "asyncapi.json")
+	node.Env, node.Stderr = append(node.Env, "NODE_PATH="+tool("asyncapi/node_modules")), os.Stderr
+	output, err := node.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var parsed struct{ Faults, Types []string }
+	if err := json.Unmarshal(output, &parsed); err != nil || len(parsed.Faults) > 0 || len(parsed.Types) != len(changes)+1 {
+		t.Errorf("%d messages for %d events, with errors and warnings %q: %v", len(parsed.Types), len(changes)+1, parsed.Faults, err)
+	}
+}
+
+func TestInteropProtocAndBuf(t *testing.T) {
+	t.Parallel()
+	protoc, buf := tool("protoc/bin/protoc"), tool("buf/node_modules/.bin/buf")
+	m := scratch.New(t)
+	m.Write("proto/money.proto", moneySchema)
+	m.Write("proto/sub/order.proto", orderSchema)
+	m.Write("tight/money.proto", moneySchema)
+	m.Write("tight/order.proto", tightenedSchema)
+	m.Run(m.Plugin(), "include", "proto")
+
+	m.Run(protoc, "-Iproto", "-o", "bare.binpb", "sub/order.proto", "money.proto")
+	m.Run(protoc, "-Iproto", "-o", "whole.binpb", "--include_imports", "--include_source_info", "sub/order.proto")
+	m.Run(buf, "build", "proto", "-o", "image.binpb")
+	m.Run(buf, "build", "proto", "-o", "small.binpb", "--exclude-imports", "--exclude-source-info")
+	for _, set := range []string{"bare", "whole", "image", "small"} {
+		expect(t, m, ".", "breaking proto --against "+set+".binpb", 0, "")
+		expect(t, m, ".", "breaking tight --against "+set+".binpb", 1, "tight/order.proto:8:3")
+	}
+
+	m.Write("buf.gen.yaml", `version: v2
+plugins:
+  - local: `+m.Plugin()+`
+    out: by-buf
+    strategy: all
+    opt: [describe=asyncapi, describe=jsonschema, describe=markdown]
+`)
+	m.Run(buf, "generate", "proto")
+	m.Write("by-protoc/.keep", "")
+	m.Run(protoc, "-Iproto", "--plugin=protoc-gen-cloudevents="+m.Plugin(),
+		"--cloudevents_out=describe=asyncapi,describe=jsonschema,describe=markdown:by-protoc", "money.proto", "sub/order.proto")
+	for _, format := range []string{"asyncapi", "jsonschema", "markdown"} {
+		m.Run(m.Plugin(), "describe", "--format", format, "--out", "by-command", "-I", "proto", "proto")
+	}
+	m.Run("diff", "-r", "by-command", "by-buf")
+	m.Run("diff", "-r", "-x", ".keep", "by-command", "by-protoc")
+}
