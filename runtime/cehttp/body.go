@@ -13,9 +13,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
-// maxUnseenBytes is the most memory that a declared length is trusted with.
-const maxUnseenBytes = 128 << 10
-
 func invalidf(format string, args ...any) error {
 	return &runtime.InvalidEventError{Received: true, Err: fmt.Errorf(format, args...)}
 }
@@ -53,32 +50,42 @@ func readBody(header http.Header, content io.Reader, length int64, limit int, pa
 	return body, nil
 }
 
-// readAtMost reads to the end of r. Memory grows with the bytes that arrive,
-// and the expected length only saves copying and slack.
+// chunk is the most memory that is set aside for bytes that have not arrived.
+type chunk [64 << 10]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// readAtMost reads to the end of r. A short body of the expected length is read
+// in place. Others collect in pooled chunks, so that refusing one leaves no garbage.
 func readAtMost(r io.Reader, expected, limit int, pace *pacer) ([]byte, error) {
-	size := 512
-	if expected > 0 {
-		size = min(expected, maxUnseenBytes)
+	var part []byte
+	if 0 < expected && expected < len(chunk{}) {
+		part = make([]byte, 0, expected+1) // The spare byte is room to see the end.
 	}
-	body := make([]byte, 0, min(size, limit)+1) // The spare byte is room to see the end.
-	for {
-		n, err := r.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
+	var filled [][]byte
+	var borrowed []*chunk
+	defer func() {
+		for _, c := range borrowed {
+			chunks.Put(c)
+		}
+	}()
+	for total := 0; ; pace.received(total) {
+		if len(part) == cap(part) {
+			c := chunks.Get().(*chunk)
+			filled, borrowed, part = append(filled, part), append(borrowed, c), c[:0]
+		}
+		n, err := r.Read(part[len(part):cap(part)])
+		part, total = part[:len(part)+n], total+n
 		switch {
-		case len(body) > limit:
+		case total > limit:
 			return nil, bodyTooLarge(int64(limit))
+		case err == io.EOF && borrowed == nil:
+			return part, nil
 		case err == io.EOF:
-			return body, nil
+			return bytes.Join(append(filled, part), nil), nil
 		case err != nil:
 			return nil, fmt.Errorf("reading the body: %w", err)
-		case len(body) == cap(body):
-			size = min(2*len(body), limit)
-			if expected >= len(body) {
-				size = min(size, expected)
-			}
-			body = append(make([]byte, 0, size+1), body...)
 		}
-		pace.received(len(body))
 	}
 }
 

@@ -103,6 +103,9 @@ func (t *target) do(ctx context.Context, method string, m message) (response *ht
 		response, err = t.client.Do(request.Clone(ctx))
 	}
 	if err == nil {
+		if response.StatusCode == http.StatusSwitchingProtocols {
+			response.Body.Close() // It is the bare connection, which no timeout watches.
+		}
 		return response, nil
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -107,5 +108,6 @@ func appendJSONPayload(dst []byte, v *Version, contentType string, data []byte) 
 	default:
 		return nil, ErrPayloadUnfit
 	}
+	dst = slices.Grow(dst, base64.StdEncoding.EncodedLen(len(data))+len(`""}`))
 	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), nil
 }

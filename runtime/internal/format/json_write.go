@@ -1,7 +1,6 @@
 package format
 
 import (
-	"encoding/base64"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,7 +22,7 @@ func sizeHint(fields []Field) int {
 
 func appendJSON(dst []byte, v *Version, a *Attributes, data []byte) (_ []byte, err error) {
 	fields := v.AppendFields(make([]Field, 0, UsualFields), a)
-	dst = slices.Grow(dst, sizeHint(fields)+base64.StdEncoding.EncodedLen(len(data)))
+	dst = slices.Grow(dst, sizeHint(fields)+len(data))
 	separator := byte('{')
 	for _, field := range fields {
 		dst = append(append(append(dst, separator, '"'), field.Name...), '"', ':')
