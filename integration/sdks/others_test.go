@@ -80,7 +80,7 @@ func TestInteropJavaScript(t *testing.T) {
 	t.Parallel()
 	p := startPeer(t, "node", "javascript/peer.cjs")
 	p.cannot = noUnicodeHeaders
-	p.exchanges = []string{"1.0/binary", "1.0/structured", "1.0/batch", "0.3/binary", "0.3/structured"}
+	p.exchanges = []string{"1.0/binary", "1.0/structured", "1.0/batch", "0.3/binary", "0.3/structured", "0.3/batch"}
 	exchangeAll(t, p)
 }
 

@@ -6,10 +6,9 @@ const { CloudEvent, HTTP } = require("cloudevents");
 function describe(event) {
   const { data, data_base64: base64, ...rest } = event;
   const attributes = Object.entries(rest).filter(([, value]) => value !== undefined);
-  let bytes = Buffer.from(base64 ?? "", "base64");
-  if (data !== undefined) {
-    bytes = Buffer.from(ArrayBuffer.isView(data) || typeof data === "string" ? data : JSON.stringify(data));
-  }
+  // In a batch the SDK leaves base64 as it is.
+  const encoded = rest.datacontentencoding ? data : base64;
+  const bytes = encoded ? Buffer.from(encoded, "base64") : Buffer.from(ArrayBuffer.isView(data) ? data : JSON.stringify(data));
   return {
     attributes: Object.fromEntries(attributes.map(([name, value]) => [name, String(value)])),
     data: bytes.toString("base64"),
