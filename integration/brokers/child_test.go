@@ -63,14 +63,19 @@ func reportingHandler(hangAfter int) runtime.HandlerFunc {
 }
 
 // weighingHandler pauses all handlers now and then, which is when a consumer
-// without bounds would pile up the backlog.
+// without bounds would pile up the backlog. It keeps a few events, which must not
+// keep their batches alive.
 func weighingHandler(total int) runtime.HandlerFunc {
 	var mu sync.Mutex
 	var handled int
 	var peak uint64
-	return func(context.Context, *runtime.Event) error {
+	var kept []*runtime.Event
+	return func(_ context.Context, e *runtime.Event) error {
 		mu.Lock()
 		defer mu.Unlock()
+		if handled%500 == 0 {
+			kept = append(kept, e)
+		}
 		if handled++; handled%(total/5) == 1 {
 			time.Sleep(300 * time.Millisecond)
 			var stats goruntime.MemStats

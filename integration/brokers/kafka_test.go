@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -304,4 +305,35 @@ func TestKfakeFaults(t *testing.T) {
 		s := &kafkaServer{address: cluster.ListenAddrs()[0]}
 		return rig{cluster, s.newPartitions(t, 1, map[string]*string{"cleanup.policy": new("compact")})}
 	})
+}
+
+// It is not parallel, as it weighs the heap.
+func TestWaitingRecordsDoNotKeepTheirBatches(t *testing.T) {
+	const batches, perBatch, size = 50, 8, 100_000
+	k := startKfake(t).newPartitions(t, 1, nil)
+	for batch := range batches {
+		events := newEvents(batch*perBatch, (batch+1)*perBatch, noKey)
+		for _, e := range events[2:] {
+			e.DataContentType, e.Data = "application/octet-stream", make([]byte, size)
+		}
+		runtime.WithPartitionKey("one")(&events[0].Attributes)
+		send(t, k, events...)
+	}
+	heap := func() int {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.GC() // The second one empties the pools.
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := heap()
+	l := newLedger(func(_ context.Context, e *runtime.Event, _ int) error {
+		if numberOf(e)%perBatch < 2 {
+			return runtime.RetryAfter(errDown, time.Hour)
+		}
+		return nil
+	})
+	start(t, k, billing, l, quick)
+	l.await(t, batches*(perBatch-2))
+	eventually(t, "the batches are freed", func() bool { return heap()-before < batches*size*2 })
 }

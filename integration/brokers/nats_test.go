@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -217,8 +218,8 @@ func testNATSLimitedDurable(t *testing.T, s *natsServer) {
 	l.wantExactly(t, 100)
 }
 
-func testNATSDomain(t *testing.T, s *natsServer) {
-	n := s.newStream(t, jetstream.StreamConfig{})
+func testNATSDomain(t *testing.T, _ *natsServer) {
+	n := startNATSWith(t, server.Options{JetStreamDomain: "hub"}).newStream(t, jetstream.StreamConfig{})
 	send(t, n, newEvent(0, ""))
 	byDomain, err := jetstream.NewWithDomain(n.js.Conn(), "hub")
 	check(t, err)

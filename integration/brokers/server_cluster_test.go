@@ -23,13 +23,8 @@ func startNATSCluster(t *testing.T) *natsCluster {
 	routes := server.RoutesFromStr("nats://127.0.0.1:" + ports[0] + ",nats://127.0.0.1:" + ports[1])
 	for _, text := range ports {
 		port, _ := strconv.Atoi(text)
-		node := &natsServer{options: server.Options{
-			ServerName: text, Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
-			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}, Routes: routes,
-		}}
-		node.start(t)
-		t.Cleanup(node.stop)
-		c.nodes = append(c.nodes, node)
+		cluster := server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}
+		c.nodes = append(c.nodes, startNATSWith(t, server.Options{ServerName: text, Cluster: cluster, Routes: routes}))
 	}
 	js, err := connectNATS(c.nodes[0].server.ClientURL())
 	check(t, err)

@@ -24,8 +24,11 @@ type natsServer struct {
 	server  *server.Server
 }
 
-func startNATS(t testing.TB) *natsServer {
-	s := &natsServer{options: server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, JetStreamDomain: "hub", StoreDir: t.TempDir(), NoSigs: true}}
+func startNATS(t testing.TB) *natsServer { return startNATSWith(t, server.Options{}) }
+
+func startNATSWith(t testing.TB, options server.Options) *natsServer {
+	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
+	s := &natsServer{options: options}
 	s.start(t)
 	t.Cleanup(s.stop)
 	return s

@@ -99,7 +99,7 @@ func derive(client *kgo.Client, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // So that a position gets past a transaction's marker.
-		kgo.FetchMaxBytes(8 << 20),
+		kgo.FetchMaxBytes(4 << 20),
 
 		// A record can be far larger than the compressed batch that it came in.
 		kgo.BrokerMaxWriteBytes(maxRequestBytes),

@@ -107,23 +107,18 @@ func (c *consumer) run(ctx context.Context) error {
 	return errors.Join(readErr, drainErr)
 }
 
-// read feeds the loop until ctx ends, or until trying again cannot help.
+// read feeds the loop until ctx ends, or until trying again cannot help. It takes
+// whole fetches, so that the client makes the next one in the meantime.
 func (c *consumer) read(ctx context.Context) error {
-	// Handing records over in small runs lets the workers start on them early.
-	const maxPoll = 256
-	var tasks []*delivery.Task
-	for {
-		room, ok := c.loop.Room(ctx)
-		if !ok {
-			return nil
-		}
-		// No partition is revoked from here to AllowRebalance.
-		fetches := c.client.PollRecords(ctx, min(room.Events, maxPoll))
+	for ctx.Err() == nil {
+		fetches := c.client.PollFetches(ctx)
+		var runs []run
 		fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
-			tasks = c.admit(fetched, tasks[:0])
-			c.loop.Add(tasks...)
-			clear(tasks)
+			if len(fetched.Records) > 0 {
+				runs = append(runs, run{c.partition(partitionID{fetched.Topic, fetched.Partition}), fetched.Records})
+			}
 		})
+		// If a partition is revoked from now on, the loop drops what is left of its run.
 		c.client.AllowRebalance()
 		for _, failure := range fetches.Errors() {
 			if isRefusal(failure.Err) {
@@ -132,20 +127,40 @@ func (c *consumer) read(ctx context.Context) error {
 				c.policy.Logger.Warn("cannot read from Kafka; trying again", "from", failure.Topic, "partition", failure.Partition, "error", failure.Err)
 			}
 		}
+		c.feed(ctx, runs)
 	}
+	return nil
 }
 
-func (c *consumer) admit(fetched kgo.FetchTopicPartition, tasks []*delivery.Task) []*delivery.Task {
-	if len(fetched.Records) == 0 {
-		return tasks
-	}
-	p := c.partition(partitionID{fetched.Topic, fetched.Partition})
-	for _, r := range fetched.Records {
-		if m := newMessage(r, p, c.letters); p.admit(r, m) {
-			tasks = append(tasks, &m.Task)
+// run is records that were fetched from one partition.
+type run struct {
+	*partition
+	records []*kgo.Record
+}
+
+// feed hands records to the loop as it has room, from each partition in turn.
+func (c *consumer) feed(ctx context.Context, runs []run) {
+	const maxTurn = 128
+	tasks := make([]*delivery.Task, 0, maxTurn)
+	for len(runs) > 0 {
+		room, ok := c.loop.Room(ctx)
+		if !ok {
+			return
+		}
+		for fed := (delivery.Load{}); len(runs) > 0 && !fed.Reaches(room); {
+			turn := runs[0]
+			for tasks = tasks[:0]; len(turn.records) > 0 && len(tasks) < maxTurn && !fed.Reaches(room); turn.records = turn.records[1:] {
+				if m := newMessage(turn.records[0], turn.partition, c.letters); turn.admit(turn.records[0], m) {
+					tasks = append(tasks, &m.Task)
+					fed.Add(m.Size)
+				}
+			}
+			c.loop.Add(tasks...)
+			if runs = runs[1:]; len(turn.records) > 0 {
+				runs = append(runs, turn)
+			}
 		}
 	}
-	return tasks
 }
 
 func isRefusal(err error) bool {

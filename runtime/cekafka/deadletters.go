@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,8 +21,7 @@ func DeadLetters(ctx context.Context, client *kgo.Client, cfg ConsumerConfig) it
 	return func(yield func(cedelivery.DeadLetter, error) bool) {
 		err := eachRun(ctx, client, cfg, func(_ *letterStore, run []*kgo.Record) (bool, error) {
 			for _, r := range run {
-				letter := delivery.ParseLetter(copyHeaders(r))
-				letter.Key, letter.Body = slices.Clone(r.Key), slices.Clone(r.Value)
+				letter := parseLetter(r)
 				letter.Event, _ = binding.Kafka.Read(delivery.Pairs(letter.Headers), letter.Body)
 				if !yield(letter, nil) {
 					return false, nil

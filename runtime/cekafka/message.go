@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,8 +14,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
-// message is a record that is not settled yet. It has copies of the record's
-// parts, as each of those would keep its whole batch in memory.
+// message is a record that is not settled yet.
 type message struct {
 	delivery.Task
 	letters       *letterStore
@@ -22,26 +22,21 @@ type message struct {
 	before, after *message
 	at            kgo.EpochOffset
 
-	origin     string // Set if the record is a resent dead letter.
-	headers    []cedelivery.Header
-	key, value []byte
+	// record is part of a fetched batch, until original takes its place.
+	record   *kgo.Record
+	original *cedelivery.DeadLetter
 }
 
 func newMessage(r *kgo.Record, p *partition, letters *letterStore) *message {
-	m := &message{
-		letters:   letters,
-		partition: p,
-		at:        kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset},
-		headers:   copyHeaders(r),
-		key:       bytes.Clone(r.Key),
-		value:     bytes.Clone(r.Value),
-	}
-	if r.Topic == letters.resent {
-		letter := delivery.ParseLetter(m.headers)
-		m.origin, m.headers = letter.Origin, letter.Headers
-	}
+	m := &message{letters: letters, partition: p, at: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset}, record: r}
 	m.Message, m.Scope, m.Size = m, p.scope, sizeOf(r)
-	if m.Event, m.Err = binding.Kafka.Read(delivery.Pairs(m.headers), m.value); m.Err == nil {
+	if r.Topic == letters.resent {
+		m.record, m.original = nil, new(parseLetter(r))
+		m.Event, m.Err = binding.Kafka.Read(delivery.Pairs(m.original.Headers), m.original.Body)
+	} else {
+		m.Event, m.Err = binding.Kafka.Read(headerPairs(r), r.Value)
+	}
+	if m.Err == nil {
 		// Other producers order their events by the record key alone.
 		if m.Key = m.Event.PartitionKey(); m.Key == "" {
 			m.Key = string(r.Key)
@@ -50,28 +45,20 @@ func newMessage(r *kgo.Record, p *partition, letters *letterStore) *message {
 	return m
 }
 
-// copyHeaders puts all names and values into one string.
-func copyHeaders(r *kgo.Record) []cedelivery.Header {
-	size := 0
-	for _, h := range r.Headers {
-		size += len(h.Key) + len(h.Value)
+// Detach implements [delivery.Borrower].
+func (m *message) Detach() {
+	if m.record == nil {
+		return
 	}
-	var text strings.Builder
-	text.Grow(size)
-	headers := make([]cedelivery.Header, len(r.Headers))
-	for i, h := range r.Headers {
-		start := text.Len()
-		text.WriteString(h.Key)
-		text.Write(h.Value)
-		both := text.String()[start:]
-		headers[i] = cedelivery.Header{Name: both[:len(h.Key)], Value: both[len(h.Key):]}
+	m.record, m.original = nil, new(copyRecord(m.record))
+	if m.Event != nil && m.Event.Data != nil && bytes.Equal(m.Event.Data, m.original.Body) {
+		m.Event.Data = m.original.Body
 	}
-	return headers
 }
 
 // Bury implements [delivery.Message].
 func (m *message) Bury(ctx context.Context, letter cedelivery.DeadLetter) error {
-	letter.Origin, letter.Headers, letter.Key, letter.Body = m.origin, m.headers, m.key, m.value
+	letter.Origin, letter.Headers, letter.Key, letter.Body = m.original.Origin, m.original.Headers, m.original.Key, m.original.Body
 	if letter.Origin == "" {
 		letter.Origin = fmt.Sprintf("%s/%d@%d", m.partition.topic, m.partition.number, m.at.Offset)
 	}
@@ -83,4 +70,40 @@ func (m *message) Settle() {
 	m.partition.mu.Lock()
 	defer m.partition.mu.Unlock()
 	m.partition.unlink(m)
+}
+
+// headerPairs yields copies of a record's headers, which share one allocation.
+func headerPairs(r *kgo.Record) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		var text strings.Builder
+		size := 0
+		for _, h := range r.Headers {
+			size += len(h.Key) + len(h.Value)
+		}
+		text.Grow(size)
+		for _, h := range r.Headers {
+			start := text.Len()
+			text.WriteString(h.Key)
+			text.Write(h.Value)
+			if both := text.String()[start:]; !yield(both[:len(h.Key)], both[len(h.Key):]) {
+				return
+			}
+		}
+	}
+}
+
+func copyRecord(r *kgo.Record) cedelivery.DeadLetter {
+	copied := cedelivery.DeadLetter{Headers: make([]cedelivery.Header, 0, len(r.Headers)), Key: bytes.Clone(r.Key), Body: bytes.Clone(r.Value)}
+	for name, value := range headerPairs(r) {
+		copied.Headers = append(copied.Headers, cedelivery.Header{Name: name, Value: value})
+	}
+	return copied
+}
+
+// parseLetter reads a stored dead letter, but for its Event.
+func parseLetter(r *kgo.Record) cedelivery.DeadLetter {
+	stored := copyRecord(r)
+	letter := delivery.ParseLetter(stored.Headers)
+	letter.Key, letter.Body = stored.Key, stored.Body
+	return letter
 }

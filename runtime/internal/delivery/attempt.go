@@ -37,6 +37,7 @@ func (l *Loop) call(t *Task) (settled bool, delay time.Duration) {
 		t.Message.Settle()
 		return true, 0
 	}
+	t.detach()
 	if !runtime.ShouldRetry(t.Event, t.Err) || l.givesUp(t) {
 		t.hopeless, t.backOff = true, nil
 		return false, 0

@@ -5,7 +5,7 @@
 // Only the oldest task of a key is ever active: it is queued in a pool, run by
 // one of the pool's workers, or asleep on a timer, which takes no worker.
 //
-// One mutex guards the loop. It is never held while a handler or a [Message] is
+// One mutex guards the loop. It is not held while a handler, Bury or Settle is
 // called, so a transport may hold a lock of its own around Add.
 package delivery
 
@@ -29,6 +29,14 @@ type Message interface {
 	Settle()
 }
 
+// Borrower is a [Message] that points into a far larger buffer, which it must
+// not keep alive while it waits.
+type Borrower interface {
+	// Detach makes copies. It is called before the task waits for anything but a
+	// worker, and before Bury. It may run under the loop's lock, and repeatedly.
+	Detach()
+}
+
 // Task is one message on its way through the loop.
 type Task struct {
 	Message Message
@@ -48,6 +56,12 @@ type Task struct {
 	attempts   int
 	hopeless   bool // Only burial is left.
 	backOff    *backoff.ExponentialBackOff
+}
+
+func (t *Task) detach() {
+	if borrower, ok := t.Message.(Borrower); ok {
+		borrower.Detach()
+	}
 }
 
 // lane is the tasks of one key, linked from the oldest on.
@@ -137,13 +151,16 @@ func (l *Loop) Add(tasks ...*Task) {
 		if t.Scope == nil {
 			t.Scope = l.root
 		}
-		t.hopeless = t.Event == nil
+		if t.hopeless = t.Event == nil; t.hopeless {
+			t.detach()
+		}
 		l.held.Add(t.Size)
 		if t.Key == "" {
 			l.activate(t)
 			continue
 		}
 		if t.lane = l.lanes[t.Key]; t.lane != nil {
+			t.detach()
 			t.lane.last.nextInLane = t
 		} else {
 			t.lane = &lane{}
