@@ -39,7 +39,9 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 	case constraint.Message:
 		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, ruled && !oldItem.Ignored && !newItem.Ignored})
 	case constraint.Enum:
-		explained = c.enum(oldItem, newItem, now, ruled)
+		if found := c.enum(oldItem, newItem, now, ruled); slices.Equal(before.Written, after.Written) {
+			explained = found
+		}
 	}
 
 	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, ruled), c.after.mayBeAbsent(now, ruled)

@@ -27,8 +27,8 @@ func (c *comparison) directions(pair messagePair) [2]direction {
 	}
 }
 
-// groups compares oneofs and oneof rules, and returns whether fields moved between oneofs.
-func (c *comparison) groups(pair messagePair, others counterparts) (regrouped bool) {
+// groups compares oneofs and oneof rules, and returns the new fields that it has reported for a change of oneof.
+func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []*protogen.Field) {
 	for _, d := range c.directions(pair) {
 		promised := groupsOf(d.sender, pair.ruled)
 		for _, group := range groupsOf(d.receiver, pair.ruled) {
@@ -42,7 +42,7 @@ func (c *comparison) groups(pair messagePair, others counterparts) (regrouped bo
 			}
 			switch {
 			case !exclusive && group.Oneof != nil:
-				regrouped = true
+				regrouped = append(regrouped, current...)
 				c.reportAt(moved(current, others).Desc, fieldOneofChanged, d.breaks, "changed oneof: %s %s exclude each other", names(current), d.change)
 			case !exclusive:
 				c.reportAt(pair.now.Desc, rulesRule[d.breaks], d.breaks, "has its rules %s: %s %s exclude each other", verb(d.breaks), names(current), d.change)

@@ -71,7 +71,7 @@ func (c *comparison) message(pair messagePair) bool {
 		}
 		c.reportAt(now.Desc, fieldRenamed, sides(after.byKey[old.Desc.JSONName()] != now, before.byKey[now.Desc.JSONName()] != old),
 			"changed JSON name from %q to %q", old.Desc.JSONName(), now.Desc.JSONName())
-		if !regrouped {
+		if !slices.Contains(regrouped, now) {
 			c.oneofPresence(old, now)
 		}
 		c.field(old, now, pair.ruled)

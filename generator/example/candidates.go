@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"math/big"
 	"regexp/syntax"
 	"slices"
@@ -93,13 +94,14 @@ func natural(v *constraint.Value, variant int) []protoreflect.Value {
 	return []protoreflect.Value{value}
 }
 
-// edges returns the allowed values that are nearest to zero, and then zero.
+// edges returns values from the ends of the allowed ranges, and then zero.
 func edges(v *constraint.Value, count int) []protoreflect.Value {
 	if v.Type == constraint.JSONValue {
 		return nil // One without a kind has no JSON.
 	}
 	var values []protoreflect.Value
 	for _, span := range slices.Backward(v.Numbers.NonZero()) {
+		values = append(values, round(v, span)...)
 		start, step := span.Low, int64(1)
 		if span.High.Sign() < 0 {
 			start, step = span.High, -1
@@ -112,6 +114,27 @@ func edges(v *constraint.Value, count int) []protoreflect.Value {
 		}
 	}
 	return append(values, v.Zero())
+}
+
+// round returns values near a span that read better than its ends, such as 1s in place of 1ns.
+func round(v *constraint.Value, span constraint.Span) []protoreflect.Value {
+	var values []protoreflect.Value
+	switch v.Type {
+	case constraint.Float, constraint.Double:
+		low, high := v.At(span.Low).Float(), v.At(span.High).Float()
+		for _, x := range []float64{math.Floor(low) + 1, math.Ceil(high) - 1, math.Round((low+high)*500) / 1000} {
+			if math.Abs(x) < math.MaxFloat32 && v.Type == constraint.Float {
+				values = append(values, protoreflect.ValueOf(float32(x)))
+			} else if math.Abs(x) < math.MaxFloat32 {
+				values = append(values, protoreflect.ValueOf(x))
+			}
+		}
+	case constraint.Duration, constraint.Timestamp:
+		second := big.NewInt(int64(time.Second))
+		n := new(big.Int).Add(span.Low, second)
+		values = append(values, v.At(n.Sub(n, new(big.Int).Mod(n, second))))
+	}
+	return values
 }
 
 func texts(v *constraint.Value, variant int) []string {

@@ -111,7 +111,7 @@ func load(t *testing.T, m *scratch.Module, target string) *model.Schema {
 func (c change) wanted() []string {
 	var findings []string
 	for i, line := range strings.Split(c.sources[1], "\n") {
-		if _, want, ok := strings.Cut(line, "// want "); ok {
+		for _, want := range strings.Split(line, " // want ")[1:] {
 			findings = append(findings, fmt.Sprint(i+1, " ", want))
 		}
 	}
