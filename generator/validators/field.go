@@ -68,7 +68,7 @@ func (w *writer) field(field *protogen.Field, inOneofRule, asking bool) (valid c
 		valid = and(w.contents(field, rules, parts{}), askAbout(number(field)))
 	case p.coverage == partial:
 		valid = and(or(w.allParts(field, own), askAbout(number(field))), w.contents(field, rules, parts{}))
-	default:
+	case p.coverage == complete:
 		valid = w.contents(field, rules, own)
 	}
 	switch {

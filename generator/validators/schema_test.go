@@ -90,9 +90,10 @@ func (w schemaWriter) oneIn(n int) bool { return w.IntN(n) == 0 }
 func (w schemaWriter) file(name string) string {
 	var out strings.Builder
 	keyword, first := "syntax", 0
-	if w.syntax == "2023" {
+	switch w.syntax {
+	case "2023":
 		keyword = "edition"
-	} else if w.syntax == "proto2" {
+	case "proto2":
 		first = 2 // Only a closed enum may begin elsewhere than at zero.
 	}
 	fmt.Fprintf(&out, "%s = %q;\npackage %s;\nimport \"buf/validate/validate.proto\";\nimport \"predefined/short.proto\";\n", keyword, w.syntax, name)
