@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -147,6 +148,42 @@ func TestFailingKeyDoesNotBlockSendersForGood(t *testing.T) {
 			r.Errorf("events are missing: %v", err)
 		}
 	}, cemem.WithCapacity(100, 0))
+}
+
+func TestManyFailingKeys(t *testing.T) {
+	for _, outage := range []bool{false, true} {
+		bubble(t, func(r rig) {
+			stop := r.consume(func(_ context.Context, e *runtime.Event) error {
+				if outage || !strings.HasPrefix(e.PartitionKey(), "sound") {
+					return errDown
+				}
+				return nil
+			})
+			ctx, cancel := context.WithTimeout(r.Context(), 5*time.Minute)
+			defer cancel()
+			var err error
+			for number := 0; number < 5000 && err == nil; number++ {
+				err = r.Send(ctx, event(number, fmt.Sprint(number%20)), event(number, fmt.Sprint("sound", number%20)))
+			}
+			for letter := range cemem.DeadLetters(r.Context(), r.queue, cemem.ConsumerConfig{}) {
+				if outage && letter.Attempts != 15 {
+					r.Errorf("in an outage an event got only %d attempts", letter.Attempts)
+				}
+			}
+			if _ = stop(); !outage && err != nil {
+				r.Errorf("twenty failing keys shut out the sound ones: %v", err)
+			}
+		}, cemem.WithCapacity(400, 0))
+	}
+}
+
+func TestHandlerEndsItsGoroutine(t *testing.T) {
+	bubble(t, func(r rig) {
+		r.send(40, "")
+		stop := r.consume(func(context.Context, *runtime.Event) error { goruntime.Goexit(); return nil })
+		time.Sleep(2 * time.Minute)
+		r.stop(stop, 40)
+	})
 }
 
 func TestBackPressure(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -34,13 +35,21 @@ func (l *Loop) call(t *Task) (settled bool, delay time.Duration) {
 		if t.lane != nil {
 			t.lane.failing = false
 		}
+		if !l.healthy.Load() {
+			l.healthy.Store(true)
+		}
 		t.Message.Settle()
 		return true, 0
 	}
+	return false, l.failed(t)
+}
+
+// failed decides what follows a failed attempt, and returns how soon.
+func (l *Loop) failed(t *Task) (delay time.Duration) {
 	t.detach()
 	if !runtime.ShouldRetry(t.Event, t.Err) || l.givesUp(t) {
 		t.hopeless, t.backOff = true, nil
-		return false, 0
+		return 0
 	}
 	if t.backOff == nil {
 		t.backOff = newBackOff(l.policy.FirstRetryDelay, l.policy.MaxRetryDelay)
@@ -52,30 +61,36 @@ func (l *Loop) call(t *Task) (settled bool, delay time.Duration) {
 		level = slog.LevelWarn
 	}
 	l.log(t, level, "handler failed; the event will be retried", slog.Duration("delay", delay))
-	return false, delay
+	return delay
 }
 
 // givesUp reports whether a task that has just failed is out of attempts.
 //
-// A key that fails for good sheds one event per round of retries, so a busy one
-// would fill the loop and shut out all others. Once it is close to that, and
-// has failed through a whole round, its events get one attempt each.
+// A key that fails for good sheds one event per round of retries, so busy ones
+// would fill the loop and shut out all others. When the loop is close to that,
+// a key that has failed through a whole round gets one attempt per event. That
+// would turn a long outage into a flood of dead letters, so the key also has to
+// stand out: by its size, or by failing while others succeed.
 func (l *Loop) givesUp(t *Task) bool {
 	exhausted := t.attempts >= l.policy.MaxAttempts
-	if t.lane == nil || !exhausted && !t.lane.failing {
+	if t.lane == nil || !t.lane.failing {
+		l.healthy.Store(false)
+		if t.lane != nil {
+			t.lane.failing = exhausted
+		}
 		return exhausted
 	}
-	t.lane.failing = true
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return exhausted || l.held.Reaches(l.limit.eighths(6)) && t.lane.load.Events > 1 && t.lane.load.Reaches(l.limit.eighths(1))
+	standsOut := l.healthy.Load() || t.lane.load.Reaches(l.limit.eighths(1))
+	return exhausted || standsOut && t.nextInLane != nil && l.held.Reaches(l.limit.eighths(6))
 }
 
 // bury makes one attempt to store a task as a dead letter.
 func (l *Loop) bury(t *Task) (settled bool, delay time.Duration) {
 	ctx, cancel := context.WithTimeout(t.Scope.ctx, burialTimeout)
 	defer cancel()
-	cause := t.Err.Error()
+	cause := fmt.Sprint(t.Err) // Unlike Error, it copes with a nil pointer in the interface.
 	if len(cause) > maxCauseBytes {
 		cause = strings.Clone(strings.ToValidUTF8(cause[:maxCauseBytes], ""))
 	}

@@ -11,92 +11,14 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 )
-
-// Message is a transport's side of a [Task].
-type Message interface {
-	// Bury stores the message as a dead letter. It is called until it succeeds.
-	// The letter comes with Cause, Attempts and Time.
-	Bury(ctx context.Context, letter cedelivery.DeadLetter) error
-	// Settle acknowledges the message, once it is handled or buried.
-	Settle()
-}
-
-// Borrower is a [Message] that points into a far larger buffer, which it must
-// not keep alive while it waits.
-type Borrower interface {
-	// Detach makes copies. It is called before the task waits for anything but a
-	// worker, and before Bury. It may run under the loop's lock, and repeatedly.
-	Detach()
-}
-
-// Task is one message on its way through the loop.
-type Task struct {
-	Message Message
-	Scope   *Scope
-	// Event is never changed: each attempt gets a copy. If the message is no
-	// event, Event is nil and Err says why.
-	Event *runtime.Event
-	Err   error
-	// Key orders the task behind others with that key, unless it is empty.
-	Key string
-	// Size is roughly the memory that the message takes.
-	Size int
-
-	lane       *lane
-	nextInLane *Task
-	nextInPool *Task
-	attempts   int
-	hopeless   bool // Only burial is left.
-	backOff    *backoff.ExponentialBackOff
-}
-
-func (t *Task) detach() {
-	if borrower, ok := t.Message.(Borrower); ok {
-		borrower.Detach()
-	}
-}
-
-// lane is the tasks of one key, linked from the oldest on.
-type lane struct {
-	last *Task
-	load Load
-	// failing is set from when a task uses up its attempts until one succeeds.
-	failing bool
-}
-
-// pool is a queue of tasks that can run now, and the workers that run them.
-type pool struct {
-	first, last *Task
-	running     int
-	queued      sync.Cond
-}
-
-func (p *pool) push(t *Task) {
-	if p.first == nil {
-		p.first = t
-	} else {
-		p.last.nextInPool = t
-	}
-	p.last = t
-}
-
-func (p *pool) pop() *Task {
-	t := p.first
-	if p.first, t.nextInPool = t.nextInPool, nil; p.first == nil {
-		p.last = nil
-	}
-	return t
-}
-
-func (p *pool) idle() bool { return p.first == nil && p.running == 0 }
 
 // Loop delivers tasks to one handler.
 type Loop struct {
@@ -105,6 +27,8 @@ type Loop struct {
 	limit   Load
 	root    *Scope
 	workers sync.WaitGroup
+	// healthy says whether the last call succeeded, those of failing lanes aside.
+	healthy atomic.Bool
 
 	mu sync.Mutex
 	// Burials have workers of their own, so that a dead-letter destination that
@@ -184,8 +108,19 @@ func (l *Loop) activate(t *Task) {
 // work runs the tasks of a pool until the loop stops. A step says whether the
 // task is settled, and if not, how long it sleeps.
 func (l *Loop) work(p *pool, step func(*Task) (settled bool, delay time.Duration)) {
+	var running *Task
+	defer func() {
+		if running != nil { // The handler called runtime.Goexit, as testing.T's Fatal does.
+			running.Err = errors.New("the handler ended its goroutine")
+			delay := l.failed(running)
+			l.mu.Lock()
+			l.finish(p, running, false, delay)
+			l.workers.Go(func() { l.work(p, step) })
+		}
+		l.notify()
+		l.mu.Unlock()
+	}()
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	for !l.root.closed {
 		if p.first == nil {
 			l.notify()
@@ -201,17 +136,22 @@ func (l *Loop) work(p *pool, step func(*Task) (settled bool, delay time.Duration
 		t.Scope.running++
 		l.notify()
 		l.mu.Unlock()
+		running = t
 		settled, delay := step(t)
+		running = nil
 		l.mu.Lock()
-		p.running--
-		t.Scope.running--
-		if settled || t.Scope.closed || l.root.closed {
-			l.release(t)
-		} else {
-			l.sleep(t, delay)
-		}
+		l.finish(p, t, settled, delay)
 	}
-	l.notify()
+}
+
+func (l *Loop) finish(p *pool, t *Task, settled bool, delay time.Duration) {
+	p.running--
+	t.Scope.running--
+	if settled || t.Scope.closed || l.root.closed {
+		l.release(t)
+	} else {
+		l.sleep(t, delay)
+	}
 }
 
 // release forgets t, and lets the next task of its key go.
