@@ -20,7 +20,9 @@ func event(options string) string {
 }
 
 func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
-	second := func(options string) string { return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }` }
+	second := func(options string) string {
+		return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }`
+	}
 	m := scratch.New(t)
 	for _, test := range []struct{ schema, want string }{
 		{event(``), `2:\d+: event E has no type; add one`},

@@ -79,7 +79,7 @@ func ShouldRetry(e *Event, err error) bool {
 	if !ok {
 		return err != nil
 	}
-	if invalid, ok := v.(*InvalidEventError); ok { //nolint:errorlint // Only the outermost verdict counts.
+	if invalid, ok := v.(*InvalidEventError); ok {
 		return !invalid.Concerns(e)
 	}
 	return !v.permanent()

@@ -298,13 +298,9 @@ func file_bench_proto_validRollout_Component(m *Rollout_Component) bool {
 	return m != nil &&
 		rules.Hostname(m.GetHost()) &&
 		(m.Replicas == nil || m.GetReplicas() >= 0) &&
-		rules.Pairs(m.GetLabels(), func(k string, v string) bool {
-			return rules.MaxLen(k, 63)
-		}) &&
+		rules.Pairs(m.GetLabels(), func(k string, v string) bool { return rules.MaxLen(k, 63) }) &&
 		(m.GetProbe() == nil || file_bench_proto_validRollout_Probe(m.GetProbe())) &&
-		rules.Pairs(m.GetParts(), func(k string, v *Rollout_Component) bool {
-			return file_bench_proto_validRollout_Component(v)
-		})
+		rules.Pairs(m.GetParts(), func(k string, v *Rollout_Component) bool { return file_bench_proto_validRollout_Component(v) })
 }
 
 func file_bench_proto_validRollout_Probe(m *Rollout_Probe) bool {
