@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,6 +118,29 @@ func TestErrorIsProtovalidatesWithBoundedText(t *testing.T) {
 		}
 		if text := err.Error(); len(text) > 2000 || !strings.HasSuffix(text, test.ending) {
 			t.Errorf("got %d bytes of text, want few that end in %q: %.2000s", len(text), test.ending, text)
+		}
+	}
+}
+
+func TestHugeOrDeepPayloadListsOnlyItsFirstViolation(t *testing.T) {
+	invalidChain := func(depth int) (node *rulespb.Node) {
+		for range depth {
+			node = &rulespb.Node{Low: -1, Next: node}
+		}
+		return node
+	}
+	for _, test := range []struct {
+		name       string
+		err        error
+		violations int
+	}{
+		{"long", rulespb.NewStandardEvent(&rulespb.Standard{Uuids: make([]string, 60_000)}).Validate(), 1},
+		{"deep", rulespb.NewNodeEvent(invalidChain(5000)).Validate(), 1},
+		{"wide", rulespb.NewNodeEvent(&rulespb.Node{Children: slices.Repeat([]*rulespb.Node{{Low: -1}}, 10_000)}).Validate(), 1},
+		{"within the limit", rulespb.NewNodeEvent(invalidChain(200)).Validate(), 200},
+	} {
+		if invalid, ok := errors.AsType[*protovalidate.ValidationError](test.err); !ok || len(invalid.Violations) != test.violations {
+			t.Errorf("%s: got %.200v, want %d violations", test.name, test.err, test.violations)
 		}
 	}
 }

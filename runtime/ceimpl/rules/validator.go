@@ -35,7 +35,11 @@ func (v *Validator[M]) Validate(payload M) error {
 	if v.current && (v.proves == nil || v.proves(payload)) {
 		return nil
 	}
-	if err := protovalidate.GlobalValidator.Validate(payload); err != nil {
+	var options []protovalidate.ValidationOption
+	if !canListViolations(payload) {
+		options = append(options, protovalidate.WithFailFast())
+	}
+	if err := protovalidate.GlobalValidator.Validate(payload, options...); err != nil {
 		return briefError{err}
 	}
 	return nil
