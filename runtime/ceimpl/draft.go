@@ -68,7 +68,10 @@ func (d *Draft) Finish() State {
 	if a.Time.IsZero() {
 		a.Time = time.Now().UTC()
 	}
-	return State{gaps: d.gaps}
+	if d.gaps == nil {
+		return State{}
+	}
+	return State{flaws: &flaws{gaps: d.gaps}}
 }
 
 func (d *Draft) fill(target *string, attribute string, template []Part) {
@@ -85,8 +88,11 @@ func (d *Draft) fill(target *string, attribute string, template []Part) {
 }
 
 // checkGaps reports the first gap that the caller has not filled since.
-func checkGaps(a *runtime.Attributes, gaps []gap) error {
-	for _, g := range gaps {
+func (f *flaws) checkGaps(a *runtime.Attributes) error {
+	if f == nil {
+		return nil
+	}
+	for _, g := range f.gaps {
 		var filled bool
 		switch g.attribute {
 		case "id":

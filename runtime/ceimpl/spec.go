@@ -58,8 +58,14 @@ type Extension struct {
 
 // State is what a typed event remembers of how it was made.
 type State struct {
-	raw  *runtime.Event
+	raw *runtime.Event
+	// flaws is nil for nearly every event, and a pointer keeps them small.
+	flaws *flaws
+}
+
+type flaws struct {
 	gaps []gap
+	// lost is the value that decoding could not represent.
 	lost string
 }
 
@@ -80,8 +86,8 @@ func (s *Spec[M]) Validate(a *runtime.Attributes, payload M, state State) error 
 
 // Encode validates the event and encodes its payload.
 func (s *Spec[M]) Encode(a *runtime.Attributes, payload M, state State) (*runtime.Event, error) {
-	if state.lost != "" {
-		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.lost), false)
+	if state.flaws != nil && state.flaws.lost != "" {
+		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.flaws.lost), false)
 	}
 	if err := s.check(a, payload, state); err != nil {
 		return nil, invalid(a, err, false)
@@ -105,10 +111,10 @@ func (s *Spec[M]) Decode(e *runtime.Event, payload M, opts []runtime.DecodeOptio
 		return State{}, &runtime.InvalidEventError{Err: errors.New("the event is nil")}
 	}
 	options := resolve(opts)
-	state := State{raw: e}
+	var lost string
 	err := s.checkAttributes(&e.Attributes)
 	if err == nil {
-		state.lost, err = s.unmarshal(e, payload, options.RefuseUnknownFields)
+		lost, err = s.unmarshal(e, payload, options.RefuseUnknownFields)
 	}
 	if err == nil && !options.SkipRules {
 		err = inPayload(s.Rules.Validate(payload))
@@ -116,7 +122,10 @@ func (s *Spec[M]) Decode(e *runtime.Event, payload M, opts []runtime.DecodeOptio
 	if err != nil {
 		return State{}, invalid(&e.Attributes, err, true)
 	}
-	return state, nil
+	if lost != "" {
+		return State{e, &flaws{lost: lost}}, nil
+	}
+	return State{raw: e}, nil
 }
 
 func resolve(opts []runtime.DecodeOption) decoding.Options {
@@ -136,7 +145,7 @@ func (s *Spec[M]) check(a *runtime.Attributes, payload M, state State) error {
 	if payload == none {
 		return errors.New("data: the payload is nil")
 	}
-	err := checkGaps(a, state.gaps)
+	err := state.flaws.checkGaps(a)
 	if err == nil {
 		err = s.checkAttributes(a)
 	}

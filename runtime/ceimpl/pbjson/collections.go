@@ -28,13 +28,24 @@ func ReadList[V any](d *Decoder, read func(*Decoder) V) []V {
 		return nil
 	}
 	// A short list is gathered on the stack, and allocated once.
-	list := make([]V, 0, 16)
-	for d.more() {
+	var short [16]V
+	n := 0
+	for ; d.more(); n++ {
+		if n == len(short) {
+			return readLongList(d, append(make([]V, 0, 4*n), short[:]...), read)
+		}
+		short[n] = read(d)
+	}
+	list := make([]V, n)
+	copy(list, short[:])
+	return list
+}
+
+func readLongList[V any](d *Decoder, list []V, read func(*Decoder) V) []V {
+	for more := true; more; more = d.more() {
 		list = append(list, read(d))
 	}
-	exact := make([]V, len(list))
-	copy(exact, list)
-	return exact
+	return list
 }
 
 // WriteMap writes a map field, in the order of its keys.
