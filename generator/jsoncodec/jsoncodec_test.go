@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	supportTests = "../../runtime/ceimpl/pbjson/internal/"
+	differential = "../../runtime/ceimpl/pbjson/internal/differential"
 
 	open   = "default_api_level=API_OPEN"
 	hybrid = "default_api_level=API_HYBRID"
@@ -23,7 +23,7 @@ const (
 // What runs in it is testdata/module.
 func TestGeneratedCode(t *testing.T) {
 	m := module{scratch.New(t), t}
-	for from, to := range map[string]string{"testdata/module": "", supportTests + "differential": "differential"} {
+	for from, to := range map[string]string{"testdata/module": "", differential: "differential"} {
 		if err := os.CopyFS(filepath.Join(m.Dir, to), os.DirFS(from)); err != nil {
 			t.Fatal(err)
 		}
@@ -85,7 +85,7 @@ func (m module) schemas(name string, withEvents bool) {
 	if withEvents {
 		dropped = regexp.MustCompile(`option go_package.*`)
 	}
-	for _, path := range []string{supportTests + "testpb/kinds.proto", supportTests + "testpb/legacy.proto", "testdata/edition.proto"} {
+	for _, path := range []string{"../../internal/testpb/kinds.proto", "../../internal/testpb/legacy.proto", "testdata/edition.proto"} {
 		m.Write(name+"/"+filepath.Base(path), strings.ReplaceAll(dropped.ReplaceAllString(read(m.t, path), ""), "jsontest", name))
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/typepb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/differential"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/testpb"
 )
 
 // The tests of package jsoncodec repeat these at each API level, and without generated dispatch.

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/testpb"
 )
 
 var kindsCodec pbjson.Codec[*testpb.Kinds]

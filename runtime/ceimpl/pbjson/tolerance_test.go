@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/typepb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/testpb"
 )
 
 type outcome struct {

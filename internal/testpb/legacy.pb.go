@@ -269,7 +269,7 @@ const file_testpb_legacy_proto_rawDesc = "" +
 	"\vother_level\x12\x10.jsontest.Legacy\x18d \x01(\x0e2\x16.jsontest.Legacy.LevelR\n" +
 	"otherLevel:(\n" +
 	"\x06counts\x12\x10.jsontest.Legacy\x18e \x03(\x12R\x06counts:8\n" +
-	"\x05inner\x12\x10.jsontest.Legacy\x18f \x01(\v2\x10.jsontest.LegacyR\x05innerBWZUgithub.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/testpb"
+	"\x05inner\x12\x10.jsontest.Legacy\x18f \x01(\v2\x10.jsontest.LegacyR\x05innerBAZ?github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
 
 var (
 	file_testpb_legacy_proto_rawDescOnce sync.Once

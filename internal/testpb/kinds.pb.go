@@ -751,7 +751,7 @@ const file_testpb_kinds_proto_rawDesc = "" +
 	"\x11COLOR_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tCOLOR_RED\x10\x01\x12\x11\n" +
 	"\rCOLOR_CRIMSON\x10\x01\x12\x11\n" +
-	"\vCOLOR_GREEN\x10\xf0\xa2\x04\x1a\x02\x10\x01BWZUgithub.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson/internal/testpbb\x06proto3"
+	"\vCOLOR_GREEN\x10\xf0\xa2\x04\x1a\x02\x10\x01BAZ?github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpbb\x06proto3"
 
 var (
 	file_testpb_kinds_proto_rawDescOnce sync.Once
