@@ -192,8 +192,8 @@ func scenarioMemory(t *testing.T, topic topic) {
 		runProcess(t, order, 1, func(peak int, _ string) { peaks = append(peaks, peak) })
 		t.Logf("backlog %d, peak live heap %.1f MiB", backlog, float64(peaks[len(peaks)-1])/(1<<20))
 	}
-	// A full read-ahead and one fetch are the most that a larger backlog can add.
-	if slices.Max(peaks)-peaks[0] > 16<<20 {
+	// A full read-ahead and two fetches are the most that a larger backlog can add.
+	if slices.Max(peaks)-peaks[0] > 20<<20 {
 		t.Errorf("the heap grows with the backlog: %d", peaks)
 	}
 }

@@ -14,7 +14,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
-func init() { benchKafka = startApacheKafka }
+func init() {
+	benchKafka = func(t testing.TB) *kafkaServer {
+		// Without a warm-up, whoever is timed first pays for the JVM's compiler.
+		s := startApacheKafka(t)
+		topic := s.newTopic(t)
+		for _, e := range newEvents(0, 60_000, keys(100)) {
+			send(t, topic, e)
+		}
+		return s
+	}
+}
 
 // startApacheKafka runs kafka.sh. Its stop is a SIGKILL.
 func startApacheKafka(t testing.TB) *kafkaServer {
