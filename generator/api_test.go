@@ -140,7 +140,8 @@ func TestReceiversTakeEitherEncoding(t *testing.T) {
 }
 
 func TestDecodeRefusesForGood(t *testing.T) {
-	unknownField := append(encode(t, options.NewParcelScannedEvent(parcel(), runtime.WithEncoding(runtime.EncodingProtobuf))).Data, 0x78, 1)
+	unknownField := encode(t, options.NewParcelScannedEvent(parcel(), runtime.WithEncoding(runtime.EncodingProtobuf))).Data
+	unknownField = append(unknownField, 0x78, 1)
 	for want, change := range map[string]func(*runtime.Event){
 		"wrong event type":         func(e *runtime.Event) { e.Type = "other" },
 		"unsupported content type": func(e *runtime.Event) { e.DataContentType = "text/xml" },

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -33,10 +36,33 @@ func TestAwkwardSchemasCompileAtEveryAPILevel(t *testing.T) {
 			t.Parallel()
 			m := awkwardModule(t, test.parameter, ".")
 			m.Go("vet", "-tags", test.tags, "./...")
-			if name == "open" {
-				m.Go("test", ".")
-			}
+			m.Go("test", "-tags", test.tags, ".", "./levels")
 		})
+	}
+}
+
+func TestAnImportMayHaveAnotherAPILevelThanItSeems(t *testing.T) {
+	t.Parallel()
+	m := awkwardModule(t, "", "levels")
+	if err := m.Generate("default_api_level=API_OPAQUE", "foreign"); err != nil {
+		t.Fatal(err)
+	}
+	m.Go("test", "./levels")
+}
+
+func TestOutputIsBuiltWhereItsMessagesAre(t *testing.T) {
+	m := awkwardModule(t, "", "odd/platform")
+	for name, want := range map[string]string{"push_plan9": "plan9", "job_aix_ppc64_test": "aix && ppc64"} {
+		if source := read(t, filepath.Join(m.Dir, "odd/platform", name+"_cloudevents.pb.go")); !strings.Contains(source, "\n//go:build "+want+"\n") {
+			t.Errorf("%s lacks the constraint %s:\n%s", name, want, source)
+		}
+	}
+}
+
+func TestADeprecatedEventIsMarked(t *testing.T) {
+	source := read(t, filepath.Join(awkwardModule(t, "", "odd/plain").Dir, "odd/plain/no_package_cloudevents.pb.go"))
+	if marks := strings.Count(source, "//\n// Deprecated: "); marks != 2 {
+		t.Errorf("got %d marks, want one on the struct and one on the constructor", marks)
 	}
 }
 
@@ -54,12 +80,17 @@ func TestOutputIsGofmtClean(t *testing.T) {
 	}
 }
 
-func TestOutputDoesNotDependOnTheOtherFilesOrOnLineEndings(t *testing.T) {
+func TestOutputDoesNotDependOnTheOtherFilesOrOnHowItIsSaved(t *testing.T) {
 	together := awkwardModule(t, "", ".")
-	for _, name := range []string{"shared/added", "names/import"} {
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	for name, saveAs := range map[string]encoding.Encoding{"shared/added": encoding.Nop, "names/import": encoding.Nop, "shared/removed": utf16} {
 		alone := awkwardModule(t, "", name+".proto")
 		schema := read(t, filepath.Join(alone.Dir, name+".proto"))
-		alone.Write(name+".proto", "\uFEFF"+strings.ReplaceAll(schema, "\n", "\r\n"))
+		saved, err := saveAs.NewEncoder().String("\uFEFF" + strings.ReplaceAll(schema, "\n", "\r\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		alone.Write(name+".proto", saved)
 		if err := alone.Generate("", name+".proto"); err != nil {
 			t.Fatal(err)
 		}

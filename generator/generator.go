@@ -3,6 +3,7 @@
 package generator
 
 import (
+	"errors"
 	"fmt"
 
 	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
@@ -21,16 +22,26 @@ import (
 // Plugin answers a request from protoc or buf. If the schema has mistakes, the
 // response lists them all and holds no file.
 func Plugin(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
-	return respond(request, false)
+	return complete(generate(request, false))
+}
+
+// Serve is [Plugin] for a request as the compiler sends it. Its error says that wire is no request.
+func Serve(wire []byte) (*pluginpb.CodeGeneratorResponse, error) {
+	request, err := model.ParseRequest(wire)
+	if _, inSchema := errors.AsType[model.Problems](err); inSchema {
+		return complete(nil, err), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return Plugin(request), nil
 }
 
 // PluginWithMessages is [Plugin], and also writes the files that protoc-gen-go would.
 func PluginWithMessages(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
-	return respond(request, true)
+	return complete(generate(request, true))
 }
 
-func respond(request *pluginpb.CodeGeneratorRequest, withMessages bool) *pluginpb.CodeGeneratorResponse {
-	response, err := generate(request, withMessages)
+func complete(response *pluginpb.CodeGeneratorResponse, err error) *pluginpb.CodeGeneratorResponse {
 	if err != nil {
 		response = &pluginpb.CodeGeneratorResponse{Error: proto.String(err.Error())}
 	}
@@ -49,7 +60,7 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		return fmt.Errorf("unknown parameter %q; see protoc-gen-cloudevents --help", name)
 	}}.New(request)
 	if err != nil {
-		return nil, err
+		return nil, explainRefusal(request, err)
 	}
 	schema, err := model.LoadForGo(plugin)
 	if err != nil {
@@ -60,10 +71,10 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		goapi.Emit(api, file)
 		jsoncodec.Emit(codec, file)
 		validators.Emit(codec, file)
-		if err := api.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_cloudevents.pb.go", file.GoImportPath)); err != nil {
+		if err := api.Render(plugin.NewGeneratedFile(file.APIFileName(), file.GoImportPath)); err != nil {
 			return nil, err
 		}
-		if err := codec.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_cloudevents_codec.pb.go", file.GoImportPath)); err != nil {
+		if err := codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath)); err != nil {
 			return nil, err
 		}
 	}
@@ -74,4 +85,15 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		}
 	}
 	return plugin.Response(), nil
+}
+
+// explainRefusal replaces protogen's word on the first file without a Go package by every mistake that can be seen.
+func explainRefusal(request *pluginpb.CodeGeneratorRequest, refusal error) error {
+	problems := model.WithoutGoPackage(request)
+	if len(problems) == 0 {
+		return refusal
+	}
+	_, err := model.Load(request)
+	others, _ := errors.AsType[model.Problems](err)
+	return append(problems, others...)
 }

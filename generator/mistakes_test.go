@@ -1,10 +1,15 @@
 package generator_test
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -23,7 +28,14 @@ func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
 	second := func(options string) string {
 		return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }`
 	}
+	foreignOption := func(field, value string) string {
+		return `syntax = "proto3"; import "google/protobuf/descriptor.proto";
+extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { option (note) = ` + value + `; string text = 1; }`
+	}
 	m := scratch.New(t)
+	m.Write("a_cloudevents.proto", `syntax = "proto3";`)
+	m.Write("other/b.proto", `syntax = "proto3"; import public "other/c.proto"; option go_package = "example.com/b";`)
+	m.Write("other/c.proto", `syntax = "proto3"; package q; message EEvent {}`)
 	for _, test := range []struct{ schema, want string }{
 		{event(``), `2:\d+: event E has no type; add one`},
 		{event(`type: " t"`), `2:\d+: type: .* space`},
@@ -61,6 +73,18 @@ func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
 		{event(`type: "t"`) + `option (cloudevents.defaults).source = "/{nope}";`, `6:\d+: source: .* E has no field "nope"`},
 		{preamble + `message E { option (cloudevents.event).type = "t";` + "\n" + `string a = 1 [(buf.validate.field).string.pattern = "("]; }`, `3:\d+: .* field a`},
 		{preamble + `message E { option (cloudevents.event).type = "t";` + "\n" + `strin a = 1; }`, `3:1: .* unknown type strin`},
+		{event(`type: "t" encoding: 7`), `2:\d+: encoding 7 is unknown`},
+		{event(`type: "t" extensions: {name: "b" type: ATTRIBUTE_TYPE_BOOLEAN value: "is-{order_id}"}`), `2:\d+: .* not a valid Boolean`},
+		{event(`type: "t" extensions: {name: "j" go_name: "MarshalJSON"}`), `2:\d+: the accessor MarshalJSON .* go_name`},
+		{event(`type: "t" partition_key: "{order_id}" extensions: {name: "partitionkey" type: ATTRIBUTE_TYPE_BOOLEAN}`), `2:\d+: .* remove its type`},
+		{event(`type: "t" source: "/s" id: "{order_id}"`) + second(`type: "u" source: "/s" id: "{ order_id }"`), `6:\d+: id .* duplicates`},
+		{preamble + `option (cloudevents.defaults).extensions = {name: "A"};`, `2:\d+: .* call it "a"`},
+		{event(`type: "t"`) + `option (cloudevents.defaults).source = "a b";`, `6:\d+: source: .* not a valid URI-reference`},
+		{event(`type: "t" source: "/s"`) + `option (cloudevents.defaults).source = "/{x";`, `6:\d+: source: .* unmatched`},
+		{event(`type: "t"`) + `import public "other/b.proto";`, `2:\d+: the Go name EEvent .* q.EEvent \(other/c.proto:1:\d+\)`},
+		{event(`type: "t"`) + `import "a_cloudevents.proto";`, `2:\d+: .* a_cloudevents.pb.go, which a_cloudevents.proto also writes; rename`},
+		{foreignOption(`string note`, `"not a message"`), `2:\d+: option note has the number 74391, as cloudevents.event does`},
+		{foreignOption(`M note`, `{text: "t"}`), `2:\d+: option note has the number 74391`},
 		{preamble + `import "gone.proto";`, `2:\d+: cannot find "gone.proto"`},
 	} {
 		m.Write("a.proto", test.schema)
@@ -77,6 +101,50 @@ func TestAllMistakesComeInOneRun(t *testing.T) {
 	err := m.Generate("", ".")
 	if err == nil || strings.Count(err.Error(), "a.proto:") != 5 || strings.Count(err.Error(), "b.proto:") != 2 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneMistakeDoesNotHideAnother(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", event(`type: "t" data_field: "nope" source: "a b" subject: "{x}" extensions: {name: "A" value: "{"}`))
+	if err := m.Generate("", "."); err == nil || strings.Count(err.Error(), "a.proto:") != 4 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMistakeInTheDefaultsIsReportedOnce(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", event(`type: "t"`)+`option (cloudevents.defaults).source = "}/{";`)
+	if err := m.Generate("", "."); err == nil || strings.Count(err.Error(), "a.proto:") != 2 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnotherEncodingIsAMistakeOnlyInStrings(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", strings.Replace(event(`type: "t"`), "message E", "// caf\xe9\nmessage E", 1))
+	if err := m.Generate("", "."); err != nil {
+		t.Error(err)
+	}
+	m.Write("a.proto", event("type: \"caf\xe9\""))
+	wantError(t, m.Generate("", "."), "a.proto:2:49: the string is not UTF-8")
+}
+
+// protoc passes such a string on, and Go refuses the whole request for it.
+func TestPluginPlacesAnOptionThatIsNotUTF8(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("a.proto", event(`type: "caf?"`))
+	request, err := compile.Request(t.Context(), []string{m.Dir}, []string{m.Dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wire, err := proto.Marshal(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := generator.Serve(bytes.Replace(wire, []byte("caf?"), []byte("caf\xe9"), 1))
+	if err != nil || !strings.HasPrefix(response.GetError(), "a.proto:2:1: an option of p.E cannot be read") {
+		t.Errorf("got %v, %v", response, err)
 	}
 }
 

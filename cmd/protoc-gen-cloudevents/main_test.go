@@ -80,6 +80,8 @@ func TestStatusAndMessage(t *testing.T) {
 	m.Write("bad.proto", strings.NewReplacer("ping.v1", "bad", "Pinged", "Bad", `.type = "ping"`, " = {}").Replace(pingSchema))
 	m.Write("far/away.proto", strings.Replace(pingSchema, "example.com/scratch/gen", "../..", 1))
 	m.Write("new/edition.proto", `edition = "2024";`)
+	m.Write("odd/a,b=c.proto", strings.Replace(pingSchema, "option go_package", "// ", 1))
+	m.Write("odd/untyped.proto", `syntax = "proto3"; import "cloudevents/options.proto"; message M { option (cloudevents.event) = {}; }`)
 	for _, test := range []struct {
 		args, want string
 		status     int
@@ -93,6 +95,9 @@ func TestStatusAndMessage(t *testing.T) {
 		{"generate missing.proto", "missing.proto: no such file", 2},
 		{"generate -I far good.proto", "not under any import path", 2},
 		{"generate good.proto bad.proto", "bad.proto:7:3: event Bad has no type", 2},
+		{"generate odd", "odd/a,b=c.proto:2:1: the file has no Go import path", 2},
+		{"generate odd", "event M has no type", 2},
+		{"describe --format markdown odd/a,b=c.proto", "Pinged", 0},
 		{"generate far", "would be written outside", 2},
 		{"generate new", "run the plugin from protoc or buf", 2},
 	} {

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/pluginpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 )
@@ -16,11 +15,11 @@ func servePlugin(in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	request := &pluginpb.CodeGeneratorRequest{}
-	if err := proto.Unmarshal(wire, request); err != nil {
+	response, err := generator.Serve(wire)
+	if err != nil {
 		return fmt.Errorf("%s: standard input is not a request from protoc or buf (%w); see %[1]s --help", name, err)
 	}
-	if wire, err = proto.Marshal(generator.Plugin(request)); err != nil {
+	if wire, err = proto.Marshal(response); err != nil {
 		return err
 	}
 	_, err = out.Write(wire)

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/pluginpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 )
 
 // Request compiles the targets, which are files or directories, named as for
@@ -31,7 +33,7 @@ func Request(ctx context.Context, importPaths, targets []string) (*pluginpb.Code
 func compileNames(ctx context.Context, roots, names []string) (*pluginpb.CodeGeneratorRequest, error) {
 	var faults []reporter.ErrorWithPos
 	compiler := protocompile.Compiler{
-		Resolver:       withBuiltIns(&protocompile.SourceResolver{ImportPaths: roots}),
+		Resolver:       withBuiltIns(&protocompile.SourceResolver{ImportPaths: roots, Accessor: openSource}),
 		SourceInfoMode: protocompile.SourceInfoStandard | protocompile.SourceInfoExtraOptionLocations,
 		Reporter: reporter.NewReporter(func(fault reporter.ErrorWithPos) error {
 			faults = append(faults, fault)
@@ -89,6 +91,5 @@ func newRequest(names []string, files linker.Files) (*pluginpb.CodeGeneratorRequ
 	if err != nil {
 		return nil, err
 	}
-	request = &pluginpb.CodeGeneratorRequest{}
-	return request, proto.Unmarshal(wire, request)
+	return model.ParseRequest(wire)
 }

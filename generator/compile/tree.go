@@ -56,7 +56,7 @@ func (t Tree) Path(name string) string {
 // Request compiles the files of the tree. One that has lost its last file gives an empty request.
 func (t Tree) Request(ctx context.Context) (*pluginpb.CodeGeneratorRequest, error) {
 	if info, err := os.Stat(t.Dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s: no such directory", t.Dir)
+		return nil, fmt.Errorf("%s: no such directory; name the one that holds the schema", t.Dir)
 	}
 	paths, err := protoFilesIn(t.Dir)
 	if _, unreadable := errors.AsType[*fs.PathError](err); len(paths) == 0 && !unreadable {

@@ -34,7 +34,7 @@ func (w *writer) constructor() {
 	var summary strings.Builder
 	fill := func(attribute, method string, template model.Template, leading ...jen.Code) {
 		if !template.IsZero() {
-			body = append(body, jen.Id("draft").Dot(method).Call(append(leading, parts(template)...)...))
+			body = append(body, jen.Id("draft").Dot(method).Call(append(leading, w.parts(template)...)...))
 			fmt.Fprintf(&summary, "  - %s: %s\n", attribute, template.Text)
 		}
 	}
@@ -46,7 +46,7 @@ func (w *writer) constructor() {
 		fill(x.Name, "Extension", x.Value, jen.Lit(x.Name), kindOf(x.Kind))
 	}
 	if event.TimeField != nil {
-		body = append(body, jen.Id("draft").Dot("Time").Call(getter(event.TimeField)))
+		body = append(body, jen.Id("draft").Dot("Time").Call(w.getter(event.TimeField)))
 		fmt.Fprintf(&summary, "  - time: {%s}\n", event.TimeField)
 	}
 	body = append(body, jen.Id("e").Dot("state").Op("=").Id("draft").Dot("Finish").Call(), jen.Return(jen.Id("e")))
@@ -58,7 +58,7 @@ func (w *writer) constructor() {
 	if summary.Len() > 0 {
 		doc += "\n\nUnless an option sets them, these attributes come from the schema:\n" + summary.String()
 	}
-	w.out.Doc("%s", doc)
+	w.out.Doc("%s%s", doc, w.deprecation())
 	w.out.Func().Id(w.names.New).Params(parameters...).Add(w.eventPointer()).Block(body...)
 }
 
@@ -75,21 +75,21 @@ func parameterName(x *model.Extension, taken map[string]bool) string {
 	return name
 }
 
-func parts(template model.Template) []jen.Code {
+func (w *writer) parts(template model.Template) []jen.Code {
 	code := make([]jen.Code, len(template.Parts))
 	for i, part := range template.Parts {
 		if part.Path == nil {
 			code[i] = jen.Qual(gofile.Impl, "Text").Call(jen.Lit(part.Literal))
 		} else {
-			code[i] = placeholder(part)
+			code[i] = w.placeholder(part)
 		}
 	}
 	return code
 }
 
-func placeholder(part model.Part) *jen.Statement {
+func (w *writer) placeholder(part model.Part) *jen.Statement {
 	leaf, parent := part.Path.Leaf().Desc, part.Path[:len(part.Path)-1]
-	value := getter(part.Path)
+	value := w.getter(part.Path)
 	if leaf.Kind() == protoreflect.EnumKind {
 		value.Dot("String").Call()
 	}
@@ -98,25 +98,12 @@ func placeholder(part model.Part) *jen.Statement {
 	case leaf.Kind() == protoreflect.StringKind && !leaf.HasDefault():
 		// Unset, it reads as empty, which is a gap already.
 	case leaf.HasPresence():
-		code.Dot("If").Call(jen.Qual(gofile.Impl, "Has").Call(getter(parent), jen.Lit(int(leaf.Number()))))
+		code.Dot("If").Call(jen.Qual(gofile.Impl, "Has").Call(w.getter(parent), jen.Lit(int(leaf.Number()))))
 	case len(parent) > 0:
-		code.Dot("If").Call(getter(parent).Op("!=").Nil())
+		code.Dot("If").Call(w.getter(parent).Op("!=").Nil())
 	}
 	if part.Escaped {
 		code.Dot("Escaped").Call()
-	}
-	return code
-}
-
-// getter reads a field of data through getters, which exist at every API level and accept nil.
-func getter(path model.FieldPath) *jen.Statement {
-	code := jen.Id("data")
-	for _, field := range path {
-		name, older := field.MethodName("Get")
-		if older != "" && name != "Get"+field.BuilderFieldName() {
-			name = older // The hybrid API's Get_Id is gone under the build tag protoopaque.
-		}
-		code.Dot(name).Call()
 	}
 	return code
 }

@@ -13,13 +13,17 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
+const protoPackage = "google.golang.org/protobuf/proto"
+
 // Emit writes the API of the file's events. It refers to out.JSONCodec and
 // out.Validator for each payload, which other emitters declare.
 func Emit(out *gofile.File, file *model.File) {
 	out.Doc("If this does not compile, the runtime is older than the plugin: upgrade the module.")
 	out.Const().Id("_").Op("=").Qual(gofile.Impl, "IsAtLeastVersion1")
+	out.Support(protoPackage)
+	reflected := map[*protogen.Field]bool{}
 	for _, event := range file.Events {
-		w := &writer{out: out, event: event, names: event.Names, spec: "specOf" + event.Names.Struct}
+		w := &writer{out: out, event: event, names: event.Names, spec: "specOf" + event.Names.Struct, reflected: reflected}
 		w.declarations()
 		w.constructor()
 		w.decoder()
@@ -37,6 +41,8 @@ type writer struct {
 	event *model.Event
 	names model.Names
 	spec  string
+	// reflected holds the fields for which the file declares a getter of its own.
+	reflected map[*protogen.Field]bool
 }
 
 func (w *writer) eventPointer() *jen.Statement { return jen.Op("*").Id(w.names.Struct) }
@@ -68,7 +74,7 @@ func (w *writer) declarations() {
 	w.out.Doc("%s is the CloudEvents type of [%s].", w.names.TypeConstant, w.names.Struct)
 	w.out.Const().Id(w.names.TypeConstant).Op("=").Lit(w.event.Type)
 
-	w.out.Doc("%s is the event %s.\n\n%s", w.names.Struct, w.event.Type, schemaComment(w.event.Message))
+	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Type, schemaComment(w.event.Message), w.deprecation())
 	w.out.Type().Id(w.names.Struct).Struct(
 		jen.Qual(gofile.Runtime, "Attributes"),
 		jen.Id("Data").Add(w.payloadPointer()),
@@ -82,6 +88,14 @@ func (w *writer) declarations() {
 // schemaComment drops the space that follows each "//" in the schema.
 func schemaComment(message *protogen.Message) string {
 	return strings.ReplaceAll("\n"+string(message.Comments.Leading), "\n ", "\n")
+}
+
+// deprecation is the paragraph that makes editors and linters flag a deprecated event.
+func (w *writer) deprecation() string {
+	if !model.IsDeprecated(w.event.Message.Desc) {
+		return ""
+	}
+	return "\n\nDeprecated: The schema marks this event as deprecated."
 }
 
 func (w *writer) specFields() []jen.Code {

@@ -9,26 +9,26 @@ import (
 )
 
 // kinds has, for each kind of value, what follows Write and Read in the names of
-// pbjson's functions, and the Go type unless the schema declares that.
-var kinds = map[protoreflect.Kind]struct{ function, goType string }{
-	protoreflect.BoolKind:     {"Bool", "bool"},
-	protoreflect.Int32Kind:    {"Int32", "int32"},
-	protoreflect.Sint32Kind:   {"Int32", "int32"},
-	protoreflect.Sfixed32Kind: {"Int32", "int32"},
-	protoreflect.Int64Kind:    {"Int64", "int64"},
-	protoreflect.Sint64Kind:   {"Int64", "int64"},
-	protoreflect.Sfixed64Kind: {"Int64", "int64"},
-	protoreflect.Uint32Kind:   {"Uint32", "uint32"},
-	protoreflect.Fixed32Kind:  {"Uint32", "uint32"},
-	protoreflect.Uint64Kind:   {"Uint64", "uint64"},
-	protoreflect.Fixed64Kind:  {"Uint64", "uint64"},
-	protoreflect.FloatKind:    {"Float", "float32"},
-	protoreflect.DoubleKind:   {"Double", "float64"},
-	protoreflect.StringKind:   {"String", "string"},
-	protoreflect.BytesKind:    {"Bytes", "[]byte"},
-	protoreflect.EnumKind:     {function: "Enum"},
-	protoreflect.MessageKind:  {function: "Message"},
-	protoreflect.GroupKind:    {function: "Message"},
+// pbjson's functions.
+var kinds = map[protoreflect.Kind]string{
+	protoreflect.BoolKind:     "Bool",
+	protoreflect.Int32Kind:    "Int32",
+	protoreflect.Sint32Kind:   "Int32",
+	protoreflect.Sfixed32Kind: "Int32",
+	protoreflect.Int64Kind:    "Int64",
+	protoreflect.Sint64Kind:   "Int64",
+	protoreflect.Sfixed64Kind: "Int64",
+	protoreflect.Uint32Kind:   "Uint32",
+	protoreflect.Fixed32Kind:  "Uint32",
+	protoreflect.Uint64Kind:   "Uint64",
+	protoreflect.Fixed64Kind:  "Uint64",
+	protoreflect.FloatKind:    "Float",
+	protoreflect.DoubleKind:   "Double",
+	protoreflect.StringKind:   "String",
+	protoreflect.BytesKind:    "Bytes",
+	protoreflect.EnumKind:     "Enum",
+	protoreflect.MessageKind:  "Message",
+	protoreflect.GroupKind:    "Message",
 }
 
 // writeField is the statement that writes a field of m to e, if the field is set.
@@ -54,7 +54,7 @@ func writeField(out *gofile.File, field *protogen.Field) jen.Code {
 	}
 
 	named := jen.Id("e.Field").Call(jen.Lit(field.Desc.Index()))
-	write := jen.Qual(support, "Write"+kinds[valueOf(field).Desc.Kind()].function)
+	write := jen.Qual(support, "Write"+kinds[valueOf(field).Desc.Kind()])
 	switch {
 	case field.Desc.IsMap():
 		write = jen.Qual(support, "WriteMap").Call(named, value, write)
@@ -85,7 +85,7 @@ func nonZero(field *protogen.Field, value jen.Code) jen.Code {
 // readField is the statement that reads a field of m from d.
 func readField(out *gofile.File, field *protogen.Field) jen.Code {
 	d := jen.Id("d")
-	value := jen.Qual(support, "Read"+kinds[valueOf(field).Desc.Kind()].function)
+	value := jen.Qual(support, "Read"+kinds[valueOf(field).Desc.Kind()])
 	if ident, ok := namedType(valueOf(field)); ok {
 		value.Index(out.Ident(ident))
 	}
@@ -114,17 +114,10 @@ func goType(out *gofile.File, field *protogen.Field) jen.Code {
 	if field.Desc.IsMap() {
 		return jen.Map(goType(out, field.Message.Fields[0])).Add(goType(out, valueOf(field)))
 	}
-	code := jen.Null()
 	if field.Desc.IsList() {
-		code.Index()
+		return jen.Index().Add(out.TypeOf(field))
 	}
-	if field.Message != nil {
-		code.Op("*")
-	}
-	if ident, ok := namedType(field); ok {
-		return code.Add(out.Ident(ident))
-	}
-	return code.Id(kinds[field.Desc.Kind()].goType)
+	return out.TypeOf(field)
 }
 
 // valueOf returns the value field of a map's entries, and any other field as it is.

@@ -48,6 +48,21 @@ func (r *eventReader) fail(at site, format string, args ...any) {
 	r.problems.add(at.position(), format, args...)
 }
 
+// checkDefaults finds the mistakes that the file's defaults have whatever the payload, so also if no event uses them.
+func (r *eventReader) checkDefaults() {
+	r.template(r.defaults.at("source"), "source", r.defaults.options.GetSource(), nil, ceattr.KindURIRef)
+	r.checkEncoding(r.defaults.at("encoding"), r.defaults.options.GetEncoding())
+	for _, x := range r.distinct(r.defaults.options.GetExtensions(), r.defaults.at("extensions")) {
+		r.extension(new(Event), x)
+	}
+}
+
+func (r *eventReader) checkEncoding(at site, encoding cloudevents.Encoding) {
+	if _, known := cloudevents.Encoding_name[int32(encoding)]; !known {
+		r.fail(at, "encoding %d is unknown to this version of the plugin; write ENCODING_JSON or ENCODING_PROTOBUF", encoding)
+	}
+}
+
 // read returns nil for a message that is no event.
 func (r *eventReader) read(message *protogen.Message) *Event {
 	options, _ := proto.GetExtension(message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
@@ -67,20 +82,18 @@ func (r *eventReader) read(message *protogen.Message) *Event {
 		Names:      r.names(message, own),
 	}
 	r.checkTypes(message, own)
+	r.checkEncoding(own.at("encoding"), options.GetEncoding())
 	if event.DataSchema != "" {
 		if err := ceattr.KindURI.Check(event.DataSchema); err != nil {
-			r.fail(own.at("dataschema"), "dataschema: %v", err)
+			r.fail(own.at("dataschema"), "dataschema: %v; write a constant, absolute URI", err)
 		}
 	}
 	if cmp.Or(options.GetEncoding(), r.defaults.options.GetEncoding()) == cloudevents.Encoding_ENCODING_PROTOBUF {
 		event.Encoding = runtime.EncodingProtobuf
 	}
-	if event.Payload == nil {
-		event.Payload = message // Its templates would only add noise to the data_field's problem.
-		return event
-	}
 	r.readTemplates(event, own)
 	r.readExtensions(event, own)
+	event.Payload = cmp.Or(event.Payload, message) // After a mistake in data_field, the other checks still need one.
 	return event
 }
 
@@ -134,7 +147,7 @@ func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.Ev
 		r.fail(own.at("id"), "id: %q would make every event a duplicate of the first; add a {field} placeholder, or remove id to get a UUID", event.ID.Text)
 	}
 
-	if options.GetTimeField() == "" {
+	if options.GetTimeField() == "" || payload == nil {
 		return
 	}
 	path, err := resolvePath(payload, options.GetTimeField())

@@ -61,18 +61,23 @@ func indexOfExtension(list []extensionAnnotation, name string) int {
 
 func (r *eventReader) extension(event *Event, x extensionAnnotation) *Extension {
 	name := x.options.GetName()
+	what := fmt.Sprintf("extension %q", name)
 	if err := ceattr.CheckExtensionName(name); err != nil {
 		r.fail(x.at("name"), "extension %q: %v; %s", name, err, mendExtensionName(name))
+		r.template(x.at("value"), what, x.options.GetValue(), event.Payload, ceattr.KindString)
 		return nil
 	}
 	kind, known := kinds[x.options.GetType()]
 	if !known {
 		r.fail(x.at("type"), "extension %q: type %v is unknown to this version of the plugin; upgrade it", name, x.options.GetType())
 	}
-	if name == PartitionKeyName && !event.PartitionKey.IsZero() && x.options.GetValue() != "" {
-		r.fail(x.at("value"), "extension %q has a value, and so does partition_key; remove one", name)
+	if name == PartitionKeyName && !event.PartitionKey.IsZero() {
+		if x.options.GetValue() != "" {
+			r.fail(x.at("value"), "%s has a value, and so does partition_key; remove one", what)
+		} else if kind != ceattr.KindString {
+			r.fail(x.at("type"), "%s holds the text of partition_key; remove its type", what)
+		}
 	}
-	what := fmt.Sprintf("extension %q", name)
 	return &Extension{
 		Name:        name,
 		Kind:        kind,

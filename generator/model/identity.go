@@ -29,7 +29,7 @@ func checkIdentities(files []*File) Problems {
 			if event.ID.IsZero() || event.Source.IsZero() {
 				continue
 			}
-			key := identity{event.Source.Text, event.ID.Text}
+			key := identity{event.Source.canonical(), event.ID.canonical()}
 			if first, taken := identities[key]; !taken {
 				identities[key] = claim{event, file.Generate}
 			} else if file.Generate || first.generated {

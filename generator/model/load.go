@@ -3,9 +3,11 @@ package model
 import (
 	"fmt"
 	"iter"
-	"strings"
 
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
@@ -13,20 +15,21 @@ import (
 // go_package and does not mind clashing Go names. A schema's mistakes come back as [Problems].
 func Load(request *pluginpb.CodeGeneratorRequest) (*Schema, error) {
 	// protogen insists on a Go package for every file.
-	packages := make([]string, len(request.GetProtoFile()))
+	files := make([]*descriptorpb.FileDescriptorProto, len(request.GetProtoFile()))
 	for i, file := range request.GetProtoFile() {
-		packages[i] = fmt.Sprintf("M%s=unused/p%d", file.GetName(), i)
+		files[i] = proto.CloneOf(file)
+		SetGoPackage(files[i], fmt.Sprintf("unused/p%d", i))
 	}
-	parameter := strings.Join(packages, ",")
-	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
-		FileToGenerate: request.GetFileToGenerate(),
-		ProtoFile:      request.GetProtoFile(),
-		Parameter:      &parameter,
-	})
+	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{FileToGenerate: request.GetFileToGenerate(), ProtoFile: files})
 	if err != nil {
 		return nil, err
 	}
 	return load(plugin, false)
+}
+
+// SetGoPackage sets a file's go_package option.
+func SetGoPackage(file *descriptorpb.FileDescriptorProto, importPath string) {
+	proto.Merge(file, &descriptorpb.FileDescriptorProto{Options: &descriptorpb.FileOptions{GoPackage: &importPath}})
 }
 
 // LoadForGo reads the events of the plugin's files, and also checks that their
@@ -34,8 +37,15 @@ func Load(request *pluginpb.CodeGeneratorRequest) (*Schema, error) {
 func LoadForGo(plugin *protogen.Plugin) (*Schema, error) { return load(plugin, true) }
 
 func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
+	descriptors := make([]protoreflect.FileDescriptor, len(plugin.Files))
+	for i, file := range plugin.Files {
+		descriptors[i] = file.Desc
+	}
+	problems := checkOptionNumbers(descriptors)
+	if len(problems) > 0 {
+		return nil, problems // What looks like an annotation may be none.
+	}
 	schema := &Schema{Plugin: plugin}
-	var problems Problems
 	// Imports come first, so that a conflict is reported in the file that introduces it.
 	var files []*File
 	for _, source := range plugin.Files {
@@ -51,7 +61,8 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 	problems = append(problems, checkIdentities(files)...)
 	problems = append(problems, checkRules(schema)...)
 	if forGo {
-		problems = append(problems, checkGoNames(files)...)
+		problems = append(problems, checkGoNames(plugin, files)...)
+		problems = append(problems, checkFileNames(files)...)
 		problems = append(problems, checkImportPaths(plugin)...)
 	}
 	if len(problems) > 0 {
@@ -63,6 +74,7 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 func readFile(source *protogen.File) (*File, Problems) {
 	file := &File{File: source}
 	reader := newEventReader(source)
+	reader.checkDefaults()
 	for message := range nested(source.Messages) {
 		if event := reader.read(message); event != nil {
 			file.Events = append(file.Events, event)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -55,7 +56,7 @@ func exported(name string) string {
 }
 
 // checkGoNames finds generated names that are taken, in any file of the same Go package that the request shows.
-func checkGoNames(files []*File) Problems {
+func checkGoNames(plugin *protogen.Plugin, files []*File) Problems {
 	packages := map[protogen.GoImportPath][]*File{}
 	for _, file := range files {
 		packages[file.GoImportPath] = append(packages[file.GoImportPath], file)
@@ -63,17 +64,18 @@ func checkGoNames(files []*File) Problems {
 	var problems Problems
 	for _, file := range files {
 		if siblings := packages[file.GoImportPath]; siblings[0] == file {
-			problems = append(problems, checkPackage(siblings)...)
+			problems = append(problems, checkPackage(plugin, siblings)...)
 		}
 	}
 	return problems
 }
 
-func checkPackage(files []*File) Problems {
+func checkPackage(plugin *protogen.Plugin, files []*File) Problems {
 	declared := map[string]protoreflect.Descriptor{}
 	var anyGenerated bool
 	for _, file := range files {
 		addDeclarations(declared, file.File)
+		addForwarded(declared, plugin, file.File)
 		anyGenerated = anyGenerated || file.Generate
 	}
 	if !anyGenerated {
@@ -113,6 +115,7 @@ func addDeclarations(declared map[string]protoreflect.Descriptor, file *protogen
 			}
 			for _, value := range enum.Values {
 				declared[value.GoIdent.GoName] = value.Desc
+				declared[value.PrefixedAlias.GoName] = value.Desc
 			}
 		}
 		for _, extension := range extensions {
@@ -135,6 +138,16 @@ func addDeclarations(declared map[string]protoreflect.Descriptor, file *protogen
 	}
 }
 
+// addForwarded records the names that protoc-gen-go declares again for an "import public".
+func addForwarded(declared map[string]protoreflect.Descriptor, plugin *protogen.Plugin, file *protogen.File) {
+	for _, index := range file.Proto.GetPublicDependency() {
+		if imported := plugin.FilesByPath[file.Proto.GetDependency()[index]]; imported != nil && imported.GoImportPath != file.GoImportPath {
+			addDeclarations(declared, imported)
+			addForwarded(declared, plugin, imported)
+		}
+	}
+}
+
 func checkAccessors(event *Event) Problems {
 	var problems Problems
 	taken := map[string]string{}
@@ -143,6 +156,8 @@ func checkAccessors(event *Event) Problems {
 			other := taken[name]
 			if isEventMember(name) {
 				other = "a field or method that every event has"
+			} else if slices.Contains(standardMethods, name) {
+				other = "a standard method of another signature"
 			}
 			if other != "" {
 				problems.add(x.Position, "the accessor %s of extension %q clashes with %s; set go_name on the extension", name, x.Name, other)
@@ -153,6 +168,9 @@ func checkAccessors(event *Event) Problems {
 	}
 	return problems
 }
+
+// standardMethods are those that go vet refuses with an accessor's signature.
+var standardMethods = strings.Fields("GobDecode GobEncode MarshalJSON MarshalXML ReadByte ReadRune UnmarshalJSON UnmarshalXML UnreadByte UnreadRune WriteByte")
 
 func isEventMember(name string) bool {
 	attributes := reflect.TypeFor[runtime.Attributes]()

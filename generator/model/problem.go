@@ -60,12 +60,14 @@ type Problems []Problem
 // Error returns one line for each problem, in order of position.
 func (ps Problems) Error() string {
 	sorted := slices.SortedStableFunc(slices.Values(ps), func(a, b Problem) int { return a.Position.Compare(b.Position) })
-	lines := make([]string, len(sorted))
-	for i, p := range sorted {
-		lines[i] = p.Position.String() + ": " + p.Message
+	var lines []string
+	seen := map[Problem]bool{} // A mistake in a file's defaults is found once for each event.
+	for _, p := range sorted {
+		if !seen[p] {
+			seen[p], lines = true, append(lines, p.Position.String()+": "+p.Message)
+		}
 	}
-	// A mistake in a file's defaults is found once for each event.
-	return strings.Join(slices.Compact(lines), "\n")
+	return strings.Join(lines, "\n")
 }
 
 func (ps *Problems) add(at Position, format string, args ...any) {

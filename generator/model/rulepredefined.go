@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
@@ -52,15 +51,7 @@ func (p *predefinedRules) resolve(typed protoreflect.Message) protoreflect.Messa
 
 // packageOf returns the Go package that registers a rule, if the request says.
 func (p *predefinedRules) packageOf(rule protoreflect.FieldDescriptor) protogen.GoImportPath {
-	file := rule.ParentFile()
-	importPath := goPackageOf(file)
-	for parameter := range strings.SplitSeq(p.plugin.Request.GetParameter(), ",") {
-		if mapped, ok := strings.CutPrefix(parameter, "M"+file.Path()+"="); ok {
-			mapped, _, _ = strings.Cut(mapped, ";")
-			importPath = cmp.Or(mapped, importPath)
-		}
-	}
-	return protogen.GoImportPath(importPath)
+	return protogen.GoImportPath(importPathOf(p.plugin.Request, rule.ParentFile()))
 }
 
 // extensionTypes knows the extensions in every file of the request.

@@ -34,12 +34,19 @@ func (t Template) IsZero() bool { return t.Text == "" }
 // IsConstant reports whether the template is text without placeholders.
 func (t Template) IsConstant() bool { return len(t.Parts) == 1 && t.Parts[0].Path == nil }
 
+// canonical is the same for templates that differ only in the spaces inside their placeholders.
+func (t Template) canonical() string { return placeholderPadding.ReplaceAllString(t.Text, "{$1}") }
+
+var placeholderPadding = regexp.MustCompile(`\{\s*([\w.]+)\s*\}`)
+
 var templateToken = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
 
 // parseTemplate reads a template for an attribute of the given kind.
+// Without a payload, it finds only the mistakes that do not depend on one.
 func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alwaysEscape bool) (Template, []error) {
 	template := Template{Text: text}
 	var faults []error
+	var hasPlaceholder bool
 	tokens := templateToken.FindAllString(text, -1)
 	escaped := alwaysEscape || (len(tokens) > 1 && (kind == ceattr.KindURI || kind == ceattr.KindURIRef))
 	for _, token := range tokens {
@@ -49,6 +56,7 @@ func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alw
 		case token == "{" || token == "}":
 			faults = append(faults, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace", text, token))
 		case token[0] == '{':
+			hasPlaceholder = true
 			path, err := resolvePlaceholder(payload, strings.TrimSpace(token[1:len(token)-1]))
 			if err != nil {
 				faults = append(faults, fmt.Errorf("placeholder %q: %w", token, err))
@@ -58,7 +66,7 @@ func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alw
 			template.appendLiteral(token)
 		}
 	}
-	if len(faults) > 0 {
+	if len(faults) > 0 || payload == nil && hasPlaceholder {
 		return Template{Text: text}, faults
 	}
 	if err := template.check(kind); err != nil {
@@ -79,6 +87,9 @@ func resolvePlaceholder(payload *protogen.Message, dotted string) (FieldPath, er
 	if dotted == "" {
 		return nil, errors.New("it is empty; put the name of a field in it")
 	}
+	if payload == nil {
+		return nil, nil
+	}
 	path, err := resolvePath(payload, dotted)
 	if err == nil && path.Leaf().Message != nil {
 		return nil, fmt.Errorf("%s is %s; name a scalar or enum field", path, describeField(path.Leaf()))
@@ -95,12 +106,12 @@ func (t Template) check(kind ceattr.Kind) error {
 		return kind.Check(t.Parts[0].Literal)
 	}
 	holdsText := slices.ContainsFunc(t.Parts, func(p Part) bool { return p.Path != nil && isText(p.Path.Leaf()) && !p.Escaped })
-	if holdsText && kind != ceattr.KindString {
+	if holdsText && kind != ceattr.KindBoolean && kind != ceattr.KindInteger {
 		kind = ceattr.KindString // The field decides, so only Validate can tell.
 	}
 	var first error
-	// A word can stand for a scheme, and a number for a port.
-	for _, word := range []string{"x", "1"} {
+	// A word can stand for a scheme, a number for a port or an integer.
+	for _, word := range []string{"x", "1", "true"} {
 		err := kind.Check(t.sample(word))
 		if err == nil {
 			return nil

@@ -2,7 +2,6 @@ package validators
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
@@ -13,39 +12,19 @@ import (
 // receiver is the parameter of a message's function.
 const receiver = "m"
 
-// anyLevel reports whether code for a field can rely only on what every API level has. In another
-// Go package, the level that protogen reports is a guess. And the hybrid API avoids a clash
-// of methods with names such as Get_Id, which are gone under the build tag protoopaque.
-func (w *writer) anyLevel(field *protogen.Field) bool {
-	getter, _ := field.MethodName("Get")
-	return field.Parent.GoIdent.GoImportPath != w.home ||
-		field.Parent.APILevel == gofeaturespb.GoFeatures_API_HYBRID && getter != "Get"+field.BuilderFieldName()
-}
-
 // canRead reports whether generated code can name a field's getter and its type.
 func (w *writer) canRead(field *protogen.Field) bool {
 	element := elementOf(field)
-	switch {
-	case element.Message != nil && !w.canImport(element.Message.GoIdent.GoImportPath),
-		element.Enum != nil && !w.canImport(element.Enum.GoIdent.GoImportPath):
+	if element.Message != nil && !w.out.CanImport(element.Message.GoIdent.GoImportPath) ||
+		element.Enum != nil && !w.out.CanImport(element.Enum.GoIdent.GoImportPath) {
 		return false
-	case w.anyLevel(field):
-		// The open and the opaque API avoid a clash of names each in its own way.
-		return field.GoName == field.BuilderFieldName()
 	}
-	return true
-}
-
-func (w *writer) canImport(importPath protogen.GoImportPath) bool {
-	last := strings.LastIndex("/"+string(importPath)+"/", "/internal/")
-	return last < 0 || strings.HasPrefix(string(w.home)+"/", string(importPath)[:last])
+	_, ok := w.out.Getter(field)
+	return ok
 }
 
 func (w *writer) get(field *protogen.Field) *jen.Statement {
-	name, _ := field.MethodName("Get")
-	if w.anyLevel(field) {
-		name = "Get" + field.GoName
-	}
+	name, _ := w.out.Getter(field)
 	return jen.Id(receiver + "." + name + "()")
 }
 
@@ -55,7 +34,7 @@ func (w *writer) has(field *protogen.Field, set bool) condition {
 	switch {
 	case !field.Desc.HasPresence(), field.Message != nil && !inOneof:
 		return w.differs(field, set)
-	case w.anyLevel(field):
+	case w.out.AnyLevel(field):
 		reflected := call("Has", jen.Id(receiver), number(field)).is(set)
 		if field.Desc.HasDefault() || field.Enum != nil && !startsAtZero(field.Enum) {
 			return reflected
@@ -108,24 +87,4 @@ func number(field *protogen.Field) jen.Code { return jen.Id(strconv.Itoa(int(fie
 
 func (w *writer) pointerTo(message *protogen.Message) jen.Code {
 	return jen.Op("*").Add(w.out.Ident(message.GoIdent))
-}
-
-// typeOf returns the Go type of one value of a field.
-func (w *writer) typeOf(field *protogen.Field) jen.Code {
-	switch {
-	case field.Message != nil:
-		return w.pointerTo(field.Message)
-	case field.Enum != nil:
-		return w.out.Ident(field.Enum.GoIdent)
-	}
-	return jen.Id(scalarTypes[field.Desc.Kind()])
-}
-
-var scalarTypes = map[protoreflect.Kind]string{
-	protoreflect.BoolKind: "bool", protoreflect.StringKind: "string", protoreflect.BytesKind: "[]byte",
-	protoreflect.FloatKind: "float32", protoreflect.DoubleKind: "float64",
-	protoreflect.Int32Kind: "int32", protoreflect.Sint32Kind: "int32", protoreflect.Sfixed32Kind: "int32",
-	protoreflect.Int64Kind: "int64", protoreflect.Sint64Kind: "int64", protoreflect.Sfixed64Kind: "int64",
-	protoreflect.Uint32Kind: "uint32", protoreflect.Fixed32Kind: "uint32",
-	protoreflect.Uint64Kind: "uint64", protoreflect.Fixed64Kind: "uint64",
 }

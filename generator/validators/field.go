@@ -153,9 +153,9 @@ func (w *writer) allParts(field *protogen.Field, own parts) condition {
 	if each.isTrivial() {
 		return own.whole
 	}
-	loop, parameters := "Items", []jen.Code{jen.Id(elementName).Add(w.typeOf(elementOf(field)))}
+	loop, parameters := "Items", []jen.Code{jen.Id(elementName).Add(w.out.TypeOf(elementOf(field)))}
 	if field.Desc.IsMap() {
-		loop, parameters = "Pairs", []jen.Code{jen.Id(keyName).Add(w.typeOf(field.Message.Fields[0])), parameters[0]}
+		loop, parameters = "Pairs", []jen.Code{jen.Id(keyName).Add(w.out.TypeOf(field.Message.Fields[0])), parameters[0]}
 	}
 	check := jen.Func().Params(parameters...).Bool().Values(jen.Return(each.code)) // Unlike a Block, this stays on one line.
 	return and(own.whole, call(loop, w.get(field), check))

@@ -11,6 +11,8 @@ import (
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/gofile"
 )
 
 var operators = map[protoreflect.Name]string{"const": "==", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
@@ -21,7 +23,7 @@ func (p *proof) numberRule(s subject, r rule) condition {
 	case "const", "gt", "gte", "lt", "lte":
 		return s.bound(r, isBelow, func(r rule) condition { return compare(s.code, operators[r.name], p.number(r.value)) })
 	case "in", "not_in":
-		code, goType := s.code, scalarTypes[s.field.Desc.Kind()]
+		code, goType := s.code, gofile.ScalarType(s.field.Desc.Kind())
 		if s.field.Enum != nil {
 			code, goType = jen.Int32().Call(code), "int32"
 		}

@@ -47,7 +47,7 @@ func Emit(out *gofile.File, file *model.File) {
 		shared: map[string]string{},
 	}
 	for _, importPath := range file.RulePackages {
-		if importPath != w.home && w.canImport(importPath) {
+		if importPath != w.home && out.CanImport(importPath) {
 			out.Anon(string(importPath))
 		}
 	}
