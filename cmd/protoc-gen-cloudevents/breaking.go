@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -40,12 +41,22 @@ func (c *breakingCommand) Run(ctx context.Context, stdout io.Writer) error {
 	}
 	findings := breaking.Compare(before, after)
 	for i, finding := range findings {
-		findings[i].Position.File = filepath.ToSlash(pathOf(finding.Position.File))
+		path := pathOf(finding.Position.File)
+		// The line of a removed event is of use only in the old file. An annotation cannot point there.
+		if old := filepath.Join(c.Against, finding.Position.File); finding.InOld && c.Format != "github" && exists(old) {
+			path = old
+		}
+		findings[i].Position.File = filepath.ToSlash(path)
 	}
 	if err := write(stdout, findings); err != nil || !slices.ContainsFunc(findings, breaking.Finding.IsBreaking) {
 		return err
 	}
 	return errBreaking
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func load(request *pluginpb.CodeGeneratorRequest, err error) (*model.Schema, error) {

@@ -34,6 +34,7 @@ type version struct {
 	rules     *constraint.Index
 	byType    map[string]*model.Event
 	byMessage map[protoreflect.Name][]*model.Event
+	messages  map[protoreflect.FullName]*protogen.Message
 	// extensions are protobuf extension fields, by the message that they extend.
 	extensions map[*protogen.Message][]*protogen.Field
 }
@@ -43,6 +44,7 @@ func newVersion(schema *model.Schema) *version {
 		rules:      constraint.NewIndex(schema),
 		byType:     map[string]*model.Event{},
 		byMessage:  map[protoreflect.Name][]*model.Event{},
+		messages:   map[protoreflect.FullName]*protogen.Message{},
 		extensions: map[*protogen.Message][]*protogen.Field{},
 	}
 	for _, event := range schema.Events() {
@@ -52,17 +54,18 @@ func newVersion(schema *model.Schema) *version {
 		}
 	}
 	for _, file := range schema.Plugin.Files {
-		v.addExtensions(file.Extensions, file.Messages)
+		v.index(file.Extensions, file.Messages)
 	}
 	return v
 }
 
-func (v *version) addExtensions(fields []*protogen.Extension, scopes []*protogen.Message) {
+func (v *version) index(fields []*protogen.Extension, scopes []*protogen.Message) {
 	for _, field := range fields {
 		v.extensions[field.Extendee] = append(v.extensions[field.Extendee], field)
 	}
 	for _, scope := range scopes {
-		v.addExtensions(scope.Extensions, scope.Messages)
+		v.messages[scope.Desc.FullName()] = scope
+		v.index(scope.Extensions, scope.Messages)
 	}
 }
 
@@ -73,12 +76,13 @@ type comparison struct {
 	visited       map[messagePair]bool
 }
 
-// report adds a finding, unless it breaks nobody.
+// report adds a finding, unless it breaks nobody or is there already.
 func (c *comparison) report(at model.Position, rule Rule, breaks Side, format string, args ...any) {
-	if breaks == 0 {
-		return
-	}
-	if finding := (Finding{at, rule, breaks, fmt.Sprintf(format, args...)}); !c.reported[finding] {
+	c.add(Finding{Position: at, Rule: rule, Breaks: breaks, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *comparison) add(finding Finding) {
+	if finding.Breaks != 0 && !c.reported[finding] {
 		c.reported[finding] = true
 		c.findings = append(c.findings, finding)
 	}

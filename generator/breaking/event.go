@@ -17,22 +17,30 @@ func (c *comparison) event(old *model.Event) {
 	switch namesake := c.namesake(old); {
 	case successor != nil:
 		if c.before.byType[successor.Type] == nil {
-			c.report(successor.Position, typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
+			c.report(positionOf(successor, "type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
 		}
 	case namesake != nil:
-		c.report(namesake.Position, typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
+		c.report(positionOf(namesake, "type"), typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
 			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
 	default:
-		c.report(old.Position, eventRemoved, NewReceivers, "event %q (%s) was removed", old.Type, old.Message.Desc.Name())
+		c.removedEvent(old)
 	}
 	for _, name := range old.Types() {
 		if now := c.after.byType[name]; now != nil {
 			c.attributes(old, now)
 			c.payload(old, now)
 		} else if successor != nil {
-			c.report(successor.Position, aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
+			c.report(positionOf(successor, "aliases"), aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
 		}
 	}
+}
+
+func (c *comparison) removedEvent(old *model.Event) {
+	if kept := c.after.messages[old.Message.Desc.FullName()]; kept != nil {
+		c.reportAt(kept.Desc, eventRemoved, NewReceivers, "is no longer an event, so %q was removed", old.Type)
+		return
+	}
+	c.add(Finding{old.Position, true, eventRemoved, NewReceivers, fmt.Sprintf("event %q (%s) was removed", old.Type, old.Message.Desc.Name())})
 }
 
 // namesake returns the event that has the old one's message, perhaps in another package.
@@ -56,10 +64,10 @@ func (c *comparison) attributes(old, now *model.Event) {
 		}
 	}
 	const misread = "receivers that filter on it or parse it get two forms"
-	template(now.Position, "id", "a duplicate sent by the other version is not recognised", old.ID, now.ID)
-	template(now.Position, "source", misread+", and miss duplicates", old.Source, now.Source)
-	template(now.Position, "subject", misread, old.Subject, now.Subject)
-	template(now.Position, "partition_key", "old and new events are no longer handled in order", old.Key(), now.Key())
+	template(positionOf(now, "id"), "id", "a duplicate sent by the other version is not recognised", old.ID, now.ID)
+	template(positionOf(now, "source"), "source", misread+", and miss duplicates", old.Source, now.Source)
+	template(positionOf(now, "subject"), "subject", misread, old.Subject, now.Subject)
+	template(positionOf(now, "partition_key"), "partition_key", "old and new events are no longer handled in order", old.Key(), now.Key())
 
 	for _, x := range slices.Concat(now.Extensions, old.Extensions) {
 		before, after := extensionNamed(old, x.Name), extensionNamed(now, x.Name)
@@ -112,7 +120,7 @@ func reads(expected, sent ceattr.Kind) bool {
 
 func (c *comparison) payload(old, now *model.Event) {
 	if !c.message(messagePair{old.Payload, now.Payload, true}) {
-		c.report(now.Position, fieldRetyped, both, "the payload of event %q changed type from %s to %s",
+		c.report(positionOf(now, "data_field"), fieldRetyped, both, "the payload of event %q changed type from %s to %s",
 			now.Type, old.Payload.Desc.FullName(), now.Payload.Desc.FullName())
 	}
 }

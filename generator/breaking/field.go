@@ -43,7 +43,15 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 			explained = found
 		}
 	}
+	if !before.Alike(after) {
+		c.allowed(old, now, ruled, explained)
+	}
+}
 
+// allowed compares what two versions of a field allow, and what its absence means.
+// A change of its enum may already have explained why some sides refuse a value.
+func (c *comparison) allowed(old, now *protogen.Field, ruled bool, explained Side) {
+	before, after := c.before.rules.Field(old), c.after.rules.Field(now)
 	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, ruled), c.after.mayBeAbsent(now, ruled)
 	refused := sides(oldMayOmit && !newMayOmit, newMayOmit && !oldMayOmit)
 	if old.Desc.Cardinality() != now.Desc.Cardinality() {

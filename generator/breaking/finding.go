@@ -6,8 +6,9 @@ import (
 
 // Finding is one change that needs attention.
 type Finding struct {
-	// Position is in the new schema, except for an event that is gone from it.
+	// Position is in the new schema, unless InOld is true: an event's message is gone from the new one.
 	Position model.Position
+	InOld    bool
 	Rule     Rule
 	Breaks   Side
 	Message  string
@@ -42,7 +43,7 @@ type Rule struct{ ID, SafeWay string }
 
 const (
 	newType      = "publish the changed event under a new type, beside the old one"
-	replaceField = "add a field with a new name and number, and reserve both of the old one when nothing reads it"
+	replaceField = "add a field with a new name and number, set both, and when nothing reads the old one remove it and reserve its number and name"
 )
 
 var (
@@ -56,10 +57,10 @@ var (
 	extensionOptional = Rule{"extension-no-longer-required", "keep it required, or have senders go on setting it until every receiver is upgraded"}
 	extensionRetyped  = Rule{"extension-type-changed", "add an optional extension with a new name"}
 
-	fieldRemoved        = Rule{"field-removed", "reserve both its number and its name"}
+	fieldRemoved        = Rule{"field-removed", "reserve both its number and its name, or keep it and mark it as deprecated"}
 	fieldStillRequired  = Rule{"required-field-removed", "keep the field and go on setting it, or " + newType}
 	fieldAddedRequired  = Rule{"required-field-added", "let the field be absent: make it optional and not required, or add ignore: IGNORE_IF_ZERO_VALUE"}
-	fieldRenumbered     = Rule{"field-number-changed", "keep the number"}
+	fieldRenumbered     = Rule{"field-number-changed", "keep the number, or " + replaceField}
 	fieldRenamed        = Rule{"field-json-name-changed", "keep the old JSON name, with json_name if the field has to be renamed"}
 	fieldRetyped        = Rule{"field-type-changed", replaceField}
 	fieldCardinality    = Rule{"field-cardinality-changed", replaceField}

@@ -1,7 +1,6 @@
 package breaking
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,11 +48,21 @@ func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []
 			}
 			if group.Required && !present {
 				c.reportAt(placeOf(group, current, pair, d), rulesRule[d.breaks], d.breaks,
-					"has its rules %s: events %s have to set one of %s", verb(d.breaks), d.change, names(group.Fields))
+					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), alternatives(promised, sent))
 			}
 		}
 	}
 	return regrouped
+}
+
+// alternatives explains a required group to which the sender has more cases than the receiver knows.
+func alternatives(promised []constraint.Group, known []*protogen.Field) string {
+	for _, group := range promised {
+		if group.Required && len(known) > 0 && subset(known, group.Fields) {
+			return "; the sender's cases are [" + names(group.Fields) + "]"
+		}
+	}
+	return ""
 }
 
 func groupsOf(message *protogen.Message, ruled bool) []constraint.Group {
@@ -99,52 +108,6 @@ func (c *comparison) oneofPresence(old, now *protogen.Field) {
 	case oneofName(old) != "" && !now.Desc.HasPresence():
 		c.reportAt(now.Desc, fieldOneofChanged, OldReceivers, "moved out of oneof %s, %s", oneofName(old), effect)
 	}
-}
-
-// expressions compares the CEL rules of two messages.
-func (c *comparison) expressions(pair messagePair, others counterparts) {
-	var breaks Side
-	var changes []string
-	for _, d := range c.directions(pair) {
-		var promised []string
-		for _, condition := range conditionsOf(d.sender) {
-			promised = append(promised, others.translate(condition, d.sender))
-		}
-		for _, condition := range conditionsOf(d.receiver) {
-			// A rule about fields that the sender lacks does no harm if it allows their absence.
-			if !slices.Contains(promised, condition) && !constraint.HoldsWhatever(condition, d.receiver, others.of(others.of(d.receiver.Fields))) {
-				breaks |= d.breaks
-				changes = append(changes, "it "+d.change+" requires "+condition)
-			}
-		}
-	}
-	c.reportAt(pair.now.Desc, rulesRule[breaks], breaks, "has its rules %s: %s", verb(breaks), strings.Join(changes, "; "))
-}
-
-func conditionsOf(message *protogen.Message) []string {
-	var conditions []string
-	for _, rule := range constraint.Expressions(message) {
-		conditions = append(conditions, constraint.Conditions(rule.GetExpression())...)
-	}
-	return conditions
-}
-
-var fieldReference = regexp.MustCompile(`(\bhas\()?\bthis\.(\w+)\)?`)
-
-// translate rewrites a condition on a message with the field names of the other version.
-func (others counterparts) translate(condition string, message *protogen.Message) string {
-	return fieldReference.ReplaceAllStringFunc(condition, func(reference string) string {
-		name := fieldReference.FindStringSubmatch(reference)[2]
-		field := message.Desc.Fields().ByName(protoreflect.Name(name))
-		if field == nil || others[message.Fields[field.Index()]] == nil {
-			return reference
-		}
-		other := others[message.Fields[field.Index()]].Desc
-		if strings.HasPrefix(reference, "has(") && field.HasPresence() && !other.HasPresence() {
-			return "" // A zero that is set here is unset there, so the condition promises nothing.
-		}
-		return strings.Replace(reference, "this."+name, "this."+string(other.Name()), 1)
-	})
 }
 
 // of returns the counterparts of those fields that have one.

@@ -1,13 +1,18 @@
 package constraint
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 )
 
 // mostTried is the size up to which a set of numbers is compared by trying each.
@@ -44,6 +49,25 @@ func (v *Value) Within(other *Value) bool {
 		v.Numbers.NonZero().Within(other.Numbers) && (other.NaN || !v.NaN) && v.fromNow.Within(other.fromNow)
 }
 
+// Alike reports whether two values of one Type have the very same rules. Unlike [Value.Within], it has none compiled.
+func (v *Value) Alike(other *Value) bool {
+	if v == nil || other == nil {
+		return v == other
+	}
+	a, b := v.Field.Desc, other.Field.Desc
+	return slices.Equal(v.Written, other.Written) && slices.Equal(v.conditions, other.conditions) &&
+		v.Numbers.Within(other.Numbers) && other.Numbers.Within(v.Numbers) &&
+		a.HasPresence() == b.HasPresence() && a.Cardinality() == b.Cardinality() && a.Default().Equal(b.Default()) &&
+		inOneofRule(v.Field) == inOneofRule(other.Field) && v.Items.Alike(other.Items) && v.Keys.Alike(other.Keys)
+}
+
+// inOneofRule reports whether a oneof rule names the field, which exempts its zero value from its own rules.
+func inOneofRule(field *protogen.Field) bool {
+	return !field.Desc.IsExtension() && slices.ContainsFunc(model.MessageRules(field.Parent).GetOneof(), func(rule *validate.MessageOneofRule) bool {
+		return slices.Contains(rule.GetFields(), string(field.Desc.Name()))
+	})
+}
+
 func all[T any](items []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }
@@ -58,8 +82,15 @@ func (v *Value) textWithin(other *Value) bool {
 		strings.HasPrefix(v.Prefix, other.Prefix) && strings.HasSuffix(v.Suffix, other.Suffix) &&
 		(has(v.Contains) || has(v.Prefix) || has(v.Suffix)) &&
 		(other.NotContains == "" || v.NotContains != "" && strings.Contains(other.NotContains, v.NotContains)) &&
-		(other.Pattern == "" || simplify(v.Pattern).String() == simplify(other.Pattern).String()) &&
-		v.Format.isWithin(other.Format)
+		v.alwaysMatches(other.Pattern) && v.Format.isWithin(other.Format)
+}
+
+func (v *Value) alwaysMatches(pattern string) bool {
+	own := v.Patterns()
+	if own == nil && v.Type == String { // Not so for bytes, which any pattern limits to UTF-8.
+		own = []string{""}
+	}
+	return pattern == "" || slices.ContainsFunc(own, func(inner string) bool { return patternWithin(inner, pattern) })
 }
 
 // byteLimits returns the UTF-8 lengths, or any if the limits on characters already imply them.
@@ -78,7 +109,7 @@ func (v *Value) possibleLengths() Set {
 	if v.Type != String {
 		return lengths
 	}
-	for _, pattern := range []string{v.Pattern, cmp.Or(v.Format, &Format{}).Pattern} {
+	for _, pattern := range v.Patterns() {
 		re := simplify(pattern)
 		fewest, most := matchLengths(re)
 		anchored := re.Op == syntax.OpConcat && re.Sub[0].Op == syntax.OpBeginText && re.Sub[len(re.Sub)-1].Op == syntax.OpEndText
@@ -91,13 +122,6 @@ func (v *Value) possibleLengths() Set {
 }
 
 func (f *Format) isWithin(other *Format) bool {
-	if other == nil || f == other {
-		return true
-	}
-	for i := 0; f != nil && i < len(f.within); i++ {
-		if formats[f.within[i]] == other {
-			return true
-		}
-	}
-	return false
+	return other == nil || f == other ||
+		f != nil && slices.ContainsFunc(f.within, func(name protoreflect.Name) bool { return formats[name] == other })
 }

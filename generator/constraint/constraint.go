@@ -19,13 +19,14 @@ import (
 // Index holds the constraints of one schema.
 type Index struct {
 	fields     map[*protogen.Field]*Value
+	absent     map[*protogen.Field]bool
 	extensions func() protoregistry.ExtensionTypeResolver
 	validator  func() (protovalidate.Validator, error)
 }
 
 // NewIndex returns an index that reads and compiles rules as they are asked for.
 func NewIndex(schema *model.Schema) *Index {
-	x := &Index{fields: map[*protogen.Field]*Value{}, extensions: sync.OnceValue(schema.ExtensionTypes)}
+	x := &Index{fields: map[*protogen.Field]*Value{}, absent: map[*protogen.Field]bool{}, extensions: sync.OnceValue(schema.ExtensionTypes)}
 	x.validator = sync.OnceValues(func() (protovalidate.Validator, error) {
 		return protovalidate.New(protovalidate.WithExtensionTypeResolver(x.extensions()))
 	})
@@ -120,6 +121,18 @@ func (v *Value) FewestBytes() int64 {
 	return fewest
 }
 
+// Patterns returns those that a value has to match: its own, and that of its format.
+func (v *Value) Patterns() []string {
+	var patterns []string
+	if v.Pattern != "" {
+		patterns = append(patterns, v.Pattern)
+	}
+	if v.Format != nil {
+		patterns = append(patterns, v.Format.Pattern)
+	}
+	return patterns
+}
+
 // Element returns the constraints of the items of a List or Map, and otherwise v.
 func (v *Value) Element() *Value {
 	if v.Items != nil {
@@ -181,9 +194,5 @@ func expressions(rules []*validate.Rule, short []string) []*validate.Rule {
 
 // HasRules reports whether there is a rule anywhere in a message or in those that it can contain.
 func HasRules(message *protogen.Message) bool {
-	return slices.ContainsFunc(model.Reachable(message), func(m *protogen.Message) bool {
-		return model.MessageRules(m) != nil ||
-			slices.ContainsFunc(m.Oneofs, func(o *protogen.Oneof) bool { return model.OneofRules(o).GetRequired() }) ||
-			slices.ContainsFunc(m.Fields, func(f *protogen.Field) bool { return model.FieldRules(f) != nil })
-	})
+	return slices.ContainsFunc(model.Reachable(message), model.HasRules)
 }

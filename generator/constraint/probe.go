@@ -38,8 +38,13 @@ func (x *Index) Validate(message proto.Message, options ...protovalidate.Validat
 
 // MayBeAbsent reports whether an event that leaves out the field can be valid.
 func (x *Index) MayBeAbsent(field *protogen.Field) bool {
-	at := x.Field(field).probe
-	return field.Desc.Cardinality() != protoreflect.Required && (!at.ruled || at.passes(dynamicpb.NewMessage(field.Parent.Desc)))
+	may, known := x.absent[field]
+	if !known {
+		at := x.Field(field).probe
+		may = field.Desc.Cardinality() != protoreflect.Required && (!at.ruled || at.passes(dynamicpb.NewMessage(field.Parent.Desc)))
+		x.absent[field] = may
+	}
+	return may
 }
 
 // Accepts reports whether the rules allow a single value. It does not look at the rules within a Message.

@@ -37,9 +37,8 @@ func (x *Index) read(t Type, field *protogen.Field, rules *validate.FieldRules, 
 	if rules.GetRequired() {
 		v.Written = append(v.Written, "required")
 	}
-	message := rules.ProtoReflect()
-	if typed := message.WhichOneof(message.Descriptor().Oneofs().ByName("type")); typed != nil {
-		v.readTyped(x.withPredefined(message.Get(typed).Message()))
+	if _, typed := model.TypedRules(rules); typed != nil {
+		v.readTyped(x.withPredefined(typed))
 	}
 	custom := expressions(rules.GetCel(), rules.GetCelExpression())
 	v.Written = append(v.Written, spellExpressions(custom)...)

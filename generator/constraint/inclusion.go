@@ -1,0 +1,119 @@
+package constraint
+
+import (
+	"fmt"
+	"regexp/syntax"
+	"slices"
+	"unicode"
+)
+
+// mostSteps bounds the comparison of two patterns, which can need exponentially many.
+const mostSteps = 30_000
+
+// patternWithin reports whether outer is sure to match every text, other than the empty one, that inner matches.
+// It runs both on one character of each class that they tell apart, until they reach no new pair of states.
+func patternWithin(inner, outer string) bool {
+	if simplify(inner).String() == simplify(outer).String() {
+		return true
+	}
+	a, b := newAutomaton(inner), newAutomaton(outer)
+	letters := alphabet(a, b)
+	type state struct {
+		a, b []uint32
+		last rune
+	}
+	queue, seen := []state{{[]uint32{uint32(a.Start)}, []uint32{uint32(b.Start)}, edge}}, map[string]bool{}
+	for ; len(queue) > 0 && len(seen)*len(letters) <= mostSteps; queue = queue[1:] {
+		at := queue[0]
+		if at.last != edge && a.ends(at.a, at.last) && !b.ends(at.b, at.last) {
+			return false
+		}
+		for _, r := range letters {
+			next := state{a.step(at.a, at.last, r), b.step(at.b, at.last, r), r}
+			if key := fmt.Sprint(next.a, next.b, r == '\n', syntax.IsWordChar(r)); !seen[key] {
+				seen[key], queue = true, append(queue, next)
+			}
+		}
+	}
+	return len(queue) == 0
+}
+
+// edge stands for the character before the start of a text, or after its end.
+const edge = -1
+
+// automaton matches whole texts in which a pattern is found. Its states are the instructions that come next.
+type automaton struct{ *syntax.Prog }
+
+func newAutomaton(pattern string) automaton {
+	re, anything := simplify(pattern), simplify(`(?s).*`)
+	program, _ := syntax.Compile(&syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{anything, re, anything}}) // It never fails.
+	return automaton{program}
+}
+
+// reach returns the instructions that states lead to between two characters.
+func (a automaton) reach(states []uint32, last, next rune) []*syntax.Inst {
+	var reached []*syntax.Inst
+	seen := make([]bool, len(a.Inst))
+	for pending := slices.Clone(states); len(pending) > 0; pending = pending[1:] {
+		if seen[pending[0]] {
+			continue
+		}
+		seen[pending[0]] = true
+		switch inst := &a.Inst[pending[0]]; {
+		case inst.Op == syntax.InstAlt:
+			pending = append(pending, inst.Out, inst.Arg)
+		case inst.Op == syntax.InstNop, inst.Op == syntax.InstEmptyWidth && inst.MatchEmptyWidth(last, next):
+			pending = append(pending, inst.Out)
+		default:
+			reached = append(reached, inst)
+		}
+	}
+	return reached
+}
+
+func (a automaton) step(states []uint32, last, r rune) []uint32 {
+	var next []uint32
+	for _, inst := range a.reach(states, last, r) {
+		if inst.MatchRune(r) {
+			next = append(next, inst.Out)
+		}
+	}
+	slices.Sort(next)
+	return slices.Compact(next)
+}
+
+func (a automaton) ends(states []uint32, last rune) bool {
+	return slices.ContainsFunc(a.reach(states, last, edge), func(inst *syntax.Inst) bool { return inst.Op == syntax.InstMatch })
+}
+
+// alphabet returns one character of each class that the automata can tell apart.
+func alphabet(automata ...automaton) []rune {
+	bounds := []rune{0, '\n', '0', '9', 'A', 'Z', '_', 'a', 'z'} // Anchors of lines and words look at these.
+	var tests []syntax.Inst
+	for _, a := range automata {
+		for _, inst := range a.Inst {
+			same := func(test syntax.Inst) bool { return test.Arg == inst.Arg && slices.Equal(test.Rune, inst.Rune) }
+			if len(inst.Rune) == 0 || slices.ContainsFunc(tests, same) {
+				continue
+			}
+			tests, bounds = append(tests, inst), append(bounds, inst.Rune...)
+			for r := unicode.SimpleFold(inst.Rune[0]); r != inst.Rune[0]; r = unicode.SimpleFold(r) {
+				bounds = append(bounds, r)
+			}
+		}
+	}
+	var letters []rune
+	seen := map[string]bool{}
+	for _, bound := range bounds {
+		for _, r := range []rune{bound, min(bound+1, unicode.MaxRune)} {
+			class := fmt.Append(nil, r == '\n', syntax.IsWordChar(r))
+			for _, test := range tests {
+				class = fmt.Append(class, test.MatchRune(r))
+			}
+			if !seen[string(class)] {
+				seen[string(class)], letters = true, append(letters, r)
+			}
+		}
+	}
+	return letters
+}
