@@ -85,7 +85,7 @@ func attribute(kind ceattr.Kind, description string, template model.Template) *S
 	case ceattr.KindURIRef:
 		s.Format = "uri-reference"
 	case ceattr.KindTimestamp:
-		s.Format = "date-time"
+		s.Format, s.Pattern = "date-time", timePattern
 	}
 	if !template.IsZero() {
 		description = paragraphs(description, "Senders write: "+template.Text)

@@ -72,7 +72,7 @@ func (b *Builder) value(v *constraint.Value) *Schema {
 	case constraint.Any:
 		return anyMessage(v)
 	case constraint.Timestamp:
-		return &Schema{Type: "string", Format: "date-time"}
+		return &Schema{Type: "string", Format: "date-time", Pattern: timePattern}
 	case constraint.Duration:
 		return &Schema{Type: "string", Pattern: `^-?[0-9]+(\.[0-9]{1,9})?s$`}
 	case constraint.FieldMask:

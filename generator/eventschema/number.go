@@ -65,7 +65,7 @@ func floats(v *constraint.Value, allowed constraint.Set) []*Schema {
 	return choices
 }
 
-// decimals matches the allowed integers written as strings. It leaves out the limits of the type, which no sender can pass.
+// decimals matches the allowed integers written as strings. The limits of the type, which no sender can pass, only bound the length.
 func decimals(allowed constraint.Set, t constraint.Type) *Schema {
 	domain := t.Domain()[0]
 	magnitudes := func(low, high, limit *big.Int) string {
@@ -87,7 +87,8 @@ func decimals(allowed constraint.Set, t constraint.Type) *Schema {
 	if choices == nil {
 		return nothing()
 	}
-	return &Schema{Type: "string", Pattern: "^(" + strings.Join(choices, "|") + ")$"}
+	longest := int64(max(len(domain.Low.String()), len(domain.High.String())))
+	return &Schema{Type: "string", MaxLength: &longest, Pattern: "^(" + strings.Join(choices, "|") + ")$"}
 }
 
 // digitsBetween returns alternatives that match the positive numbers from low to high. An empty high is no limit.

@@ -9,7 +9,11 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
 )
 
-const base64Pattern = `^[0-9A-Za-z+/]*={0,2}$`
+const (
+	base64Pattern = `^[0-9A-Za-z+/]*={0,2}$`
+	// timePattern stands beside the format, which most validators do not check unless asked to.
+	timePattern = `^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[-+][0-9]{2}:[0-9]{2})$`
+)
 
 // scalar describes a single value, or with asKey the text that it has as the key of a map.
 func scalar(v *constraint.Value, asKey bool) *Schema {
@@ -81,11 +85,8 @@ func text(v *constraint.Value) *Schema {
 func restrictString(s *Schema, v *constraint.Value) {
 	s.MinLength, s.MaxLength = limits(v.Length)
 	restrictToLists(s, v.In, v.NotIn)
-	if v.Pattern != "" {
-		s.match(portable(v.Pattern))
-	}
-	if v.Format != nil {
-		s.match(portable(v.Format.Pattern))
+	for _, pattern := range v.Patterns() {
+		s.match(portable(pattern))
 	}
 	for _, part := range [][3]string{{"^", v.Prefix, ""}, {"", v.Suffix, "$"}, {"", v.Contains, ""}} {
 		if part[1] != "" {

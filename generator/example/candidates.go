@@ -1,29 +1,19 @@
 package example
 
 import (
-	"cmp"
-	"fmt"
 	"iter"
 	"math"
 	"math/big"
-	"regexp/syntax"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
 )
 
-const (
-	// variants is how many different values of one field are tried at least.
-	variants = 8
-	// longestText keeps a huge min_len from filling the memory.
-	longestText = 1 << 16
-)
+// variants is how many different values of one field are tried at least.
+const variants = 8
 
 // farFuture is after now, whenever the example is made.
 var farFuture = moment.AddDate(100, 0, 0)
@@ -31,15 +21,18 @@ var farFuture = moment.AddDate(100, 0, 0)
 // candidates yields values that may satisfy the rules, the most natural first, with some to spare beyond count.
 func candidates(v *constraint.Value, count int) iter.Seq[protoreflect.Value] {
 	return func(yield func(protoreflect.Value) bool) {
-		offer := func(values []protoreflect.Value) bool {
+		offer := func(values ...protoreflect.Value) bool {
 			return !slices.ContainsFunc(values, func(value protoreflect.Value) bool { return !yield(value) })
 		}
-		more := offer(named(v))
-		for variant := 0; more && variant < count+variants; variant++ {
-			more = offer(natural(v, variant))
+		more := offer(named(v)...)
+		// All variants of the most natural kind come before any of the next.
+		for kind := range len(natural(v, 0)) {
+			for variant := 0; more && variant < count+variants; variant++ {
+				more = offer(natural(v, variant)[kind])
+			}
 		}
-		if more {
-			offer(edges(v, count+variants))
+		if more && offer(hinted(v)...) {
+			offer(edges(v, count+variants)...)
 		}
 	}
 }
@@ -60,7 +53,7 @@ func named(v *constraint.Value) []protoreflect.Value {
 	return values
 }
 
-// natural returns values that look like real ones.
+// natural returns values that look like real ones, as many for each variant.
 func natural(v *constraint.Value, variant int) []protoreflect.Value {
 	var value protoreflect.Value
 	switch v.Type {
@@ -130,84 +123,10 @@ func round(v *constraint.Value, span constraint.Span) []protoreflect.Value {
 			}
 		}
 	case constraint.Duration, constraint.Timestamp:
-		second := big.NewInt(int64(time.Second))
-		n := new(big.Int).Add(span.Low, second)
-		values = append(values, v.At(n.Sub(n, new(big.Int).Mod(n, second))))
+		for _, unit := range []*big.Int{big.NewInt(int64(time.Second)), big.NewInt(int64(time.Millisecond))} {
+			n := new(big.Int).Add(span.Low, unit)
+			values = append(values, v.At(n.Sub(n, new(big.Int).Mod(n, unit))))
+		}
 	}
 	return values
-}
-
-func texts(v *constraint.Value, variant int) []string {
-	fewest, most := v.Length.NonZero().Bounds()
-	fewest = min(max(fewest, v.FewestBytes()), longestText)
-	word := "example"
-	if v.Field.Desc != nil {
-		word = strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-")
-	}
-	word += "-" + strconv.Itoa(variant+1)
-	var found []string
-	if v.Format != nil {
-		sample := fmt.Sprintf(v.Format.Sample, (variant+1)%10)
-		found = append(found, sample, v.Prefix+word, word+v.Suffix, "user"+v.Suffix, "user@"+word+v.Suffix)
-	}
-	for _, pattern := range []string{v.Pattern, cmp.Or(v.Format, &constraint.Format{}).Pattern} {
-		for _, repeats := range []int{3, 1, int(fewest), int(fewest) / 2} {
-			if pattern != "" {
-				found = append(found, matching(constraint.Parse(pattern), min(repeats, longestText/64), variant))
-			}
-		}
-	}
-	frame := int64(utf8.RuneCountInString(v.Prefix + v.Contains + v.Suffix))
-	for _, filling := range []string{word, strconv.Itoa(variant + 1), string(rune('a' + variant%26)), string(rune('A' + variant%26))} {
-		size := max(0, min(max(int64(len(filling)), fewest-frame), most-frame))
-		padded := strings.Repeat(filling, int(size)/len(filling)+1)[:size]
-		found = append(found, v.Prefix+v.Contains+padded+v.Suffix)
-	}
-	if v.Pattern != "" {
-		found = append(found, v.Prefix+v.Contains+matching(constraint.Parse(v.Pattern), 1, variant)+v.Suffix)
-	}
-	return found
-}
-
-// matching returns text that a pattern matches, with the given number of repeats wherever that is free.
-func matching(re *syntax.Regexp, repeats, variant int) string {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return string(re.Rune)
-	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return string(rune('a' + variant%26))
-	case syntax.OpCharClass:
-		return member(re.Rune, variant)
-	case syntax.OpAlternate:
-		return matching(re.Sub[variant%len(re.Sub)], repeats, variant)
-	case syntax.OpStar, syntax.OpPlus, syntax.OpRepeat:
-		count := max(repeats, re.Min, 1)
-		if re.Op == syntax.OpRepeat && re.Max >= 0 {
-			count = min(count, re.Max)
-		}
-		return strings.Repeat(matching(re.Sub[0], min(repeats, 3), variant), count)
-	case syntax.OpConcat:
-		var text strings.Builder
-		for _, sub := range re.Sub {
-			text.WriteString(matching(sub, repeats, variant))
-		}
-		return text.String()
-	}
-	return ""
-}
-
-// member returns a character of a class, a letter or digit if it has one.
-func member(ranges []rune, variant int) string {
-	var plain []rune
-	for _, r := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890" {
-		for i := 0; i < len(ranges); i += 2 {
-			if ranges[i] <= r && r <= ranges[i+1] {
-				plain = append(plain, r)
-			}
-		}
-	}
-	if plain == nil {
-		return string(ranges[max(0, len(ranges)-2):max(0, len(ranges)-1)])
-	}
-	return string(plain[variant%len(plain)])
 }

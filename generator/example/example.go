@@ -31,18 +31,7 @@ var attributeSamples = map[ceattr.Kind]string{
 // Event returns an event in the JSON format, with a JSON payload, and whether
 // that payload satisfies the rules. It cannot if they defeat guessing, as a checksum does.
 func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, valid bool) {
-	var payload protoreflect.Message
-	for attempt := range attempts {
-		filler := newFiller(rules, event, attempt)
-		candidate := filler.payload(event.Payload)
-		valid = rules.Validate(candidate.Interface()) == nil && proto.CheckInitialized(candidate.Interface()) == nil
-		if valid || payload == nil {
-			payload = candidate
-		}
-		if valid || filler.exhausted() {
-			break
-		}
-	}
+	payload, valid := search(rules, event)
 	data, err := protojson.MarshalOptions{Resolver: emptyTypes{}, AllowPartial: true}.Marshal(payload.Interface())
 	if err != nil {
 		data, valid = []byte("{}"), false
@@ -52,6 +41,50 @@ func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, va
 		return jsontext.Value("{}"), false
 	}
 	return text, valid
+}
+
+// search returns a valid payload as close as it can to the first attempt, which reads best, or else that attempt.
+func search(rules *constraint.Index, event *model.Event) (payload protoreflect.Message, valid bool) {
+	passes := func() bool {
+		return rules.Validate(payload.Interface()) == nil && proto.CheckInitialized(payload.Interface()) == nil
+	}
+	var first protoreflect.Message
+	for attempt := range attempts {
+		filler := newFiller(rules, event, attempt)
+		if payload = filler.payload(event.Payload); attempt == 0 {
+			first = payload
+		}
+		if passes() {
+			restore(payload, first, passes)
+			return payload, true
+		}
+		if filler.exhausted() {
+			break
+		}
+	}
+	return first, false
+}
+
+// restore gives each field of a message the value that it has in first, as far as the whole payload still passes.
+func restore(message, first protoreflect.Message, passes func() bool) {
+	fields := first.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		had, own := message.Has(field), message.Get(field)
+		displaces := !had && field.ContainingOneof() != nil && message.WhichOneof(field.ContainingOneof()) != nil
+		if !first.Has(field) || had && own.Equal(first.Get(field)) || displaces {
+			continue
+		}
+		if message.Set(field, first.Get(field)); passes() {
+			continue
+		}
+		if message.Clear(field); had {
+			message.Set(field, own)
+		}
+		if inner, ok := own.Interface().(protoreflect.Message); ok && had && !constraint.IsWellKnown(inner.Descriptor()) {
+			restore(inner, first.Get(field).Message(), passes)
+		}
+	}
 }
 
 // attributes fills in templates as generated code does, and makes up what a caller would supply.

@@ -128,6 +128,11 @@ func (f *filler) value(v *constraint.Value, variant int) protoreflect.Value {
 	if v.Type == constraint.Message {
 		return protoreflect.ValueOf(f.message(v.Field.Message))
 	}
+	if hints := hinted(v); hints != nil && f.pick(2) == 1 {
+		if hint := v.Wrap(hints[f.pick(len(hints))]); v.Accepts(hint) {
+			return hint
+		}
+	}
 	return acceptable(v, variant+1)[variant]
 }
 

@@ -3,6 +3,7 @@ package markdown
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +16,9 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
-const introduction = "These are [CloudEvents](https://cloudevents.io) 1.0. Receivers take a payload as " +
+const introduction = "These are [CloudEvents](https://cloudevents.io) 1.0. Senders use binary mode by default: the body " +
+	"is the payload, and each attribute is a header, such as `ce-type` (on Kafka, `ce_type`). The examples are in structured mode, " +
+	"as one JSON object. Be ready for both.\n\nReceivers take a payload as " +
 	"[protobuf JSON](https://protobuf.dev/programming-guides/json/) or as binary protobuf. In JSON, a field at its zero value " +
 	"is left out unless it is `optional` or in a oneof, 64-bit integers are strings, bytes are base64, and enums go by name. " +
 	"Skip fields and enum values that you do not know: senders may add them. Rules are " +
@@ -54,10 +57,12 @@ func (c *catalogue) event(event *model.Event) {
 	c.block("### Attributes")
 	c.table([]string{"Attribute", "Type", "Required", "Value", "Description"}, attributes(event))
 	c.block("### Payload")
+	declared := fmt.Sprintf("%s in %s", code(string(event.Payload.Desc.FullName())), code(event.Payload.Desc.ParentFile().Path()))
 	if event.Payload == event.Message {
+		c.block("The payload is %s.", declared)
 		c.fields(event.Payload)
 	} else {
-		c.block("The payload is %s.", typeOf(c.rules.Payload(event.Payload)))
+		c.block("The payload is %s: %s.", typeOf(c.rules.Payload(event.Payload)), declared)
 	}
 
 	c.block("### Example")

@@ -26,9 +26,14 @@ func (p *page) heading(level int, id, title string) {
 	p.block("<a id=%q></a>\n\n%s %s", id, strings.Repeat("#", level), title)
 }
 
+// prose keeps the paragraphs and bulleted lists of a comment.
 func (p *page) prose(comment string) {
 	for paragraph := range strings.SplitSeq(comment, "\n\n") {
-		p.block("%s", text(paragraph))
+		items := bullet.Split(paragraph, -1)
+		for i, item := range items {
+			items[i] = text(item)
+		}
+		p.block("%s", strings.TrimPrefix(strings.Join(items, "\n- "), "\n"))
 	}
 }
 
@@ -50,6 +55,7 @@ func (p *page) table(head []string, rows [][]string) {
 var (
 	inlineMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~#$]")
 	blockMarkup  = regexp.MustCompile(`^([0-9]*)([-+=.)])`)
+	bullet       = regexp.MustCompile(`(?m)^[-*] `)
 	backticks    = regexp.MustCompile("`+")
 )
 

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/compiler/protogen"
@@ -97,7 +98,21 @@ func typeOf(v *constraint.Value) string {
 	case constraint.Enum:
 		return link(text(string(v.Field.Enum.Desc.Name())), v.Field.Enum.Desc)
 	}
+	if v.Field.Message != nil {
+		return fmt.Sprintf("%s (%s)", v.Field.Message.Desc.Name(), cmp.Or(jsonForms[v.Type], "a plain "+v.Field.Message.Fields[0].Desc.Kind().String()))
+	}
 	return constraint.TypeName(v.Field)
+}
+
+// jsonForms say how JSON has the well-known types, other than wrappers.
+var jsonForms = map[constraint.Type]string{
+	constraint.Timestamp: "an RFC 3339 string",
+	constraint.Duration:  "seconds, as in `\"1.5s\"`",
+	constraint.Any:       "an object with `@type`",
+	constraint.FieldMask: "a string of paths and commas",
+	constraint.Struct:    "any JSON object",
+	constraint.ListValue: "any JSON array",
+	constraint.JSONValue: "any JSON value",
 }
 
 func link(label string, to protoreflect.Descriptor) string {
