@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -21,6 +19,8 @@ var versions = [2]string{"before", "after"}
 type change struct {
 	name    string
 	sources [2]string
+	// bodies are equal for sources that differ only in their comments and in the names of their case and version.
+	bodies [2]string
 	// file is the import name of the new version.
 	file string
 }
@@ -44,13 +44,17 @@ func readChanges(t *testing.T) []change {
 		c := change{name: name, file: fmt.Sprintf("after/case%03d.proto", i)}
 		for side := range versions {
 			c.sources[side] = source(i, side, want, diff)
+			c.bodies[side] = incidental.ReplaceAllString(c.sources[side], "")
 		}
 		changes = append(changes, c)
 	}
 	return changes
 }
 
-var eventLine = regexp.MustCompile(`(?m)^event (.*?)( // .*)?$`)
+var (
+	eventLine  = regexp.MustCompile(`(?m)^event (.*?)( // .*)?$`)
+	incidental = regexp.MustCompile(`(?m) //.*|^package .*|[cC]ase\d+`)
+)
 
 func source(index, side int, want, diff string) string {
 	syntax, outside, body := `syntax = "proto3";`, "", ""
@@ -82,29 +86,13 @@ func source(index, side int, want, diff string) string {
 	return strings.NewReplacer("@", "(buf.validate.field)", `"$`, `"`+unique, "_$", "_"+unique, "#", fmt.Sprint(50000+2*index+side)).Replace(text)
 }
 
-// writeChanges writes the cases into the module, and returns the two schemas.
-func writeChanges(t *testing.T, m *scratch.Module, changes []change) (schemas [2]*model.Schema) {
-	t.Helper()
+// writeChanges writes both versions of the cases into the module.
+func writeChanges(m *scratch.Module, changes []change) {
 	for side, version := range versions {
 		for _, c := range changes {
 			m.Write(version+"/"+filepath.Base(c.file), c.sources[side])
 		}
-		schemas[side] = load(t, m, version)
 	}
-	return schemas
-}
-
-func load(t *testing.T, m *scratch.Module, target string) *model.Schema {
-	t.Helper()
-	request, err := compile.Request(t.Context(), []string{m.Dir}, []string{filepath.Join(m.Dir, target)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	schema, err := model.Load(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return schema
 }
 
 // wanted returns the findings that the case's comments ask for, each as "line rule side".

@@ -2,7 +2,6 @@ package contract_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -73,8 +72,8 @@ func TestBreakingAgainstADirectory(t *testing.T) {
 	m.Write("empty/README", "")
 
 	expect(t, m, ".", "breaking --against old -I lib moved", 0, "")
-	expect(t, m, ".", "breaking --against old -I lib aliased", 0, "aliased/order.proto:7:3: notice: ")
-	expect(t, m, ".", "breaking --against old -I lib empty", 1, `error: event "ordered" (Ordered) was removed [event-removed]`)
+	expect(t, m, ".", "breaking --against old -I lib aliased", 0, "aliased/order.proto:7:33: notice: ")
+	expect(t, m, ".", "breaking --against old -I lib empty", 1, `old/order.proto:7:3: error: event "ordered" (Ordered) was removed [event-removed]`)
 	expect(t, m, ".", "breaking --against old -I lib tight", 1,
 		`tight/order.proto:8:3: error: Ordered.code has its rules tightened: was prefix: "10%"; is now prefix: "10%," [rules-tightened]`+
 			"\n    breaks: new receivers, on events from old senders or still in brokers\n    safe way: ")
@@ -87,14 +86,9 @@ func TestBreakingAgainstADirectory(t *testing.T) {
 	expect(t, m, ".", "breaking --against old nowhere", 2, "no such directory")
 	expect(t, m, ".", "breaking old", 2, "--against")
 
-	stdout, _, _ := execute(t, m, ".", "breaking", "--against", "tight", "-I", "lib", "--format", "json", "old")
-	var findings []struct {
-		File, Rule, Severity string
-		Line, Column         int
-		Breaks               []string
-	}
-	if err := json.Unmarshal([]byte(stdout), &findings); err != nil || len(findings) != 1 {
-		t.Fatalf("%v: %s", err, stdout)
+	findings := findingsOf(t, m, "--against", "tight", "-I", "lib", "old")
+	if len(findings) != 1 {
+		t.Fatalf("got %+v", findings)
 	}
 	if f := findings[0]; f.File != "old/order.proto" || f.Line != 8 || f.Column != 3 || f.Rule != "rules-loosened" || !slices.Equal(f.Breaks, []string{"old-receivers"}) {
 		t.Errorf("got %+v", f)

@@ -2,10 +2,13 @@ package contract_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,14 +16,27 @@ import (
 
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/breaking"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
-var sideNames = map[breaking.Side]string{
-	breaking.NewReceivers: "new", breaking.OldReceivers: "old", breaking.NewReceivers | breaking.OldReceivers: "both",
+// sideNames are those of testdata/changes.txt, by the receivers that break.
+var sideNames = map[string]string{"new-receivers": "new", "old-receivers": "old", "new-receivers old-receivers": "both"}
+
+// finding is an element of what breaking prints as JSON.
+type finding struct {
+	File, Rule, Severity, Message string
+	Line, Column                  int
+	Breaks                        []string
+}
+
+func findingsOf(t *testing.T, m *scratch.Module, args ...string) []finding {
+	t.Helper()
+	stdout, stderr, _ := execute(t, m, ".", append([]string{"breaking", "--format", "json"}, args...)...)
+	var findings []finding
+	if err := json.Unmarshal([]byte(stdout), &findings); err != nil {
+		t.Fatalf("%v: %s%s", err, stdout, stderr)
+	}
+	return findings
 }
 
 // latent are the rules whose harm an exchange of payloads cannot show: it is in what attributes mean, or needs a third version.
@@ -29,17 +45,17 @@ var latent = []string{"template-changed", "event-alias-removed", "field-removed"
 func TestCasesAgainstGeneratedCode(t *testing.T) {
 	t.Parallel()
 	m, changes := scratch.New(t), readChanges(t)
-	schemas := writeChanges(t, m, changes)
-	findings := map[string][]breaking.Finding{}
-	for _, finding := range breaking.Compare(schemas[0], schemas[1]) {
-		findings[finding.Position.File] = append(findings[finding.Position.File], finding)
+	writeChanges(m, changes)
+	findings := map[string][]finding{}
+	for _, f := range findingsOf(t, m, "--against", versions[0], versions[1]) {
+		findings[f.File] = append(findings[f.File], f)
 	}
 
 	t.Run("breaking gives each verdict on its line", func(t *testing.T) {
 		for _, c := range changes {
 			var got []string
 			for _, f := range findings[c.file] {
-				got = append(got, fmt.Sprint(f.Position.Line, " ", f.Rule.ID, " ", sideNames[f.Breaks]))
+				got = append(got, fmt.Sprint(f.Line, " ", f.Rule, " ", sideNames[strings.Join(f.Breaks, " ")]))
 			}
 			if slices.Sort(got); !slices.Equal(got, c.wanted()) {
 				t.Errorf("%s: got %q, want %q\n%v", c.name, got, c.wanted(), findings[c.file])
@@ -50,19 +66,19 @@ func TestCasesAgainstGeneratedCode(t *testing.T) {
 				t.Errorf("findings outside the cases: %v", stray)
 			}
 		}
-		if same := breaking.Compare(schemas[1], load(t, m, versions[1])); len(same) > 0 {
+		if same := findingsOf(t, m, "--against", versions[1], versions[1]); len(same) > 0 {
 			t.Errorf("the cases differ from themselves: %v", same)
 		}
 	})
 
-	report := startDriver(t, m, schemas)
+	report := startDriver(t, m, changes)
 	t.Run("the verdicts are what exchanging events shows", func(t *testing.T) {
 		for i, c := range changes {
-			for sender, side := range []breaking.Side{breaking.NewReceivers, breaking.OldReceivers} {
+			for sender, side := range []string{"new-receivers", "old-receivers"} {
 				var reported, observable bool
 				for _, f := range findings[c.file] {
-					reported = reported || f.Breaks&side != 0
-					observable = observable || f.Breaks&side != 0 && !slices.Contains(latent, f.Rule.ID)
+					reported = reported || slices.Contains(f.Breaks, side)
+					observable = observable || slices.Contains(f.Breaks, side) && !slices.Contains(latent, f.Rule)
 				}
 				switch harm := report.Outcomes[i].Harm[sender]; {
 				case report.Outcomes[i].Sent[sender] == 0 && !strings.Contains(c.name, "example"):
@@ -75,21 +91,22 @@ func TestCasesAgainstGeneratedCode(t *testing.T) {
 			}
 		}
 	})
-	t.Run("a JSON Schema validator agrees with the rules", func(t *testing.T) { checkJSONSchemas(t, schemas[1], changes, report) })
+	t.Run("a JSON Schema validator agrees with the rules", func(t *testing.T) { checkJSONSchemas(t, m, changes, report) })
 	t.Run("a receiver takes each curl line", func(t *testing.T) {
-		if sent := sendCurlLines(t, describe(t, schemas[1], "markdown"), report.URL); sent != len(changes) {
+		if sent := sendCurlLines(t, describe(t, m, "markdown", versions[1]), report.URL); sent != len(changes) {
 			t.Errorf("%d curl lines for %d events", sent, len(changes))
 		}
 	})
 }
 
-func describe(t *testing.T, schema *model.Schema, format string) []byte {
+// describe runs the binary, as compiling a schema here would be ten times slower under the race detector.
+func describe(t *testing.T, m *scratch.Module, format string, args ...string) []byte {
 	t.Helper()
-	document, err := generator.Description{Format: format}.Document(schema)
-	if err != nil {
-		t.Fatal(err)
+	stdout, stderr, status := execute(t, m, ".", append([]string{"describe", "--format", format}, args...)...)
+	if status != 0 {
+		t.Fatal(stderr)
 	}
-	return document
+	return []byte(stdout)
 }
 
 // inexpressible matches the ids of rules that JSON Schema cannot check, or only in part. CEL rules have short ids here.
@@ -99,15 +116,12 @@ func expressible(rule string, event []byte) bool {
 	return !inexpressible.MatchString(rule) && (rule != "repeated.unique" || !bytes.Contains(event, []byte(`"NaN"`)))
 }
 
-func checkJSONSchemas(t *testing.T, schema *model.Schema, changes []change, report report) {
-	files, err := generator.Description{Format: "jsonschema"}.Files(schema)
-	if err != nil {
-		t.Fatal(err)
-	}
-	whole := compileSchema(t, describe(t, schema, "jsonschema"))
+func checkJSONSchemas(t *testing.T, m *scratch.Module, changes []change, report report) {
+	describe(t, m, "jsonschema", "--out", "schemas", versions[1])
+	whole := compileSchema(t, describe(t, m, "jsonschema", versions[1]))
 	var accepted, refused int
-	for i, event := range schema.Events() {
-		own := compileSchema(t, []byte(files[event.Type+".schema.json"]))
+	for i := range changes {
+		own := compileFile(t, m, fmt.Sprintf("schemas/case%d.*json", i))
 		for j, sample := range report.Outcomes[i].Samples {
 			err := validate(t, own, sample.Event)
 			switch {
@@ -130,6 +144,20 @@ func checkJSONSchemas(t *testing.T, schema *model.Schema, changes []change, repo
 	if t.Logf("accepted %d valid events, refused %d invalid ones", accepted, refused); accepted < 1000 || refused < 500 {
 		t.Error("too few samples")
 	}
+}
+
+// compileFile compiles the one file that a glob matches.
+func compileFile(t *testing.T, m *scratch.Module, glob string) *validator.Schema {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(m.Dir, glob))
+	if len(paths) != 1 {
+		t.Fatalf("%s matches %q: %v", glob, paths, err)
+	}
+	text, err := os.ReadFile(paths[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return compileSchema(t, text)
 }
 
 func compileSchema(t *testing.T, text []byte) *validator.Schema {

@@ -13,7 +13,6 @@ import (
 	"github.com/yuin/goldmark/extension"
 	renderer "github.com/yuin/goldmark/renderer/html"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -38,8 +37,7 @@ func TestSchemaTextStaysText(t *testing.T) {
 	t.Parallel()
 	m := scratch.New(t)
 	m.Write("marked.proto", markupSchema)
-	schema := load(t, m, "marked.proto")
-	catalogue := describe(t, schema, "markdown")
+	catalogue := describe(t, m, "markdown", "marked.proto")
 
 	var page bytes.Buffer
 	markdown := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(renderer.WithUnsafe()))
@@ -68,7 +66,7 @@ func TestSchemaTextStaysText(t *testing.T) {
 			Messages map[string]struct{ Name, Description string }
 		}
 	}
-	err := json.Unmarshal(describe(t, schema, "asyncapi"), &document)
+	err := json.Unmarshal(describe(t, m, "asyncapi", "marked.proto"), &document)
 	if got := document.Components.Messages["Marked"]; err != nil || got.Name != markupRule || got.Description != markup {
 		t.Errorf("AsyncAPI has %+v: %v", got, err)
 	}
@@ -77,10 +75,45 @@ func TestSchemaTextStaysText(t *testing.T) {
 func TestDescriptionsAreDeterministic(t *testing.T) {
 	t.Parallel()
 	m, changes := scratch.New(t), readChanges(t)
-	schema := writeChanges(t, m, changes[len(changes)-10:])[1]
+	writeChanges(m, changes[len(changes)-10:])
 	for _, format := range []string{"asyncapi", "jsonschema", "markdown"} {
-		if !bytes.Equal(describe(t, schema, format), describe(t, load(t, m, versions[1]), format)) {
+		if !bytes.Equal(describe(t, m, format, versions[1]), describe(t, m, format, versions[1])) {
 			t.Errorf("%s differs between runs", format)
+		}
+	}
+}
+
+func TestCatalogueCanBeWorkedFrom(t *testing.T) {
+	t.Parallel()
+	m := scratch.New(t)
+	m.Write("a.proto", `syntax = "proto3"; package shop; import "buf/validate/validate.proto"; import "cloudevents/options.proto";
+import "google/protobuf/timestamp.proto";
+// Sent when:
+//  - paid
+//  - shipped
+message Done {
+  option (cloudevents.event).type = "a";
+  option (buf.validate.message).cel_expression = "this.end > this.start && this.currency in ['EUR', 'USD']";
+  google.protobuf.Timestamp start = 1; google.protobuf.Timestamp end = 2; string currency = 3;
+  double ratio = 4 [(buf.validate.field).double = {gt: 0, lte: 1}]; string email = 5 [(buf.validate.field).string.email = true];
+  string account = 6 [(buf.validate.field).cel_expression = "this.startsWith('acct_')"]; int64 count = 7;
+}`)
+	catalogue := describe(t, m, "markdown", "a.proto")
+	for _, want := range []string{
+		"Sent when:\n- paid\n- shipped\n", "`shop.Done` in `a.proto`", "Timestamp (an RFC 3339 string)", "`ce-type`",
+		`"end": "2025-`, `"ratio": 0.5`, `"email": "user1@example.com"`, `"account": "acct_`, `"count": "1"`,
+	} {
+		if !bytes.Contains(catalogue, []byte(want)) || bytes.Contains(catalogue, []byte("shape only")) {
+			t.Fatalf("no %s, or no valid example, in\n%s", want, catalogue)
+		}
+	}
+
+	// Without its formats, as most validators read it.
+	lax := compileSchema(t, bytes.ReplaceAll(describe(t, m, "jsonschema", "a.proto"), []byte(`"format"`), []byte(`"$comment"`)))
+	sample := curlArguments(t, catalogue)[0][4]
+	for old, now := range map[string]string{"": "", `"time":"`: `"time":"at `, `"end":"`: `"end":"at `, `"count":"1`: `"count":"100000000000000000000`} {
+		if err := validate(t, lax, []byte(strings.Replace(sample, old, now, 1))); (err == nil) != (old == now) {
+			t.Errorf("with %s: %v", now, err)
 		}
 	}
 }
@@ -91,11 +124,10 @@ func TestAnImpossibleExampleSaysSo(t *testing.T) {
 	m.Write("a.proto", `syntax = "proto3"; import "buf/validate/validate.proto"; import "cloudevents/options.proto";
 message Endless { option (cloudevents.event).type = "a"; Endless next = 1 [(buf.validate.field).required = true]; }
 message Huge { option (cloudevents.event).type = "b"; repeated string all = 1 [(buf.validate.field).repeated.min_items = 1000000000]; }`)
-	schema := load(t, m, "a.proto")
-	if catalogue := describe(t, schema, "markdown"); bytes.Count(catalogue, []byte("do not satisfy every rule")) != 2 || len(catalogue) > 1<<17 {
+	if catalogue := describe(t, m, "markdown", "a.proto"); bytes.Count(catalogue, []byte("do not satisfy every rule")) != 2 || len(catalogue) > 1<<17 {
 		t.Errorf("%d bytes: %.2000s", len(catalogue), catalogue)
 	}
-	if bytes.Contains(describe(t, schema, "asyncapi"), []byte("examples")) {
+	if bytes.Contains(describe(t, m, "asyncapi", "a.proto"), []byte("examples")) {
 		t.Error("AsyncAPI has an invalid example")
 	}
 }
@@ -114,11 +146,8 @@ func TestRangesOfInt64AreExact(t *testing.T) {
 	m := scratch.New(t)
 	m.Write("a.proto", `syntax = "proto3"; import "buf/validate/validate.proto"; import "cloudevents/options.proto";
 message Ranged { option (cloudevents.event).type = "a";`+fields.String()+"}")
-	files, err := generator.Description{Format: "jsonschema"}.Files(load(t, m, "a.proto"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	schema := compileSchema(t, []byte(files["a.schema.json"]))
+	describe(t, m, "jsonschema", "--out", ".", "a.proto")
+	schema := compileFile(t, m, "a.schema.json")
 	for i, limits := range ranges {
 		for range 30 {
 			n := limits[r.IntN(2)]/(1+r.Int64N(2)*r.Int64N(10)) + number()>>r.IntN(64)

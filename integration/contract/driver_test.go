@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -26,32 +26,21 @@ type report struct {
 }
 
 // startDriver generates both versions of every case into one program, which runs until the test ends.
-func startDriver(t *testing.T, m *scratch.Module, schemas [2]*model.Schema) report {
+func startDriver(t *testing.T, m *scratch.Module, changes []change) report {
 	t.Helper()
 	if err := os.CopyFS(filepath.Join(m.Dir, "driver"), os.DirFS("testdata/driver")); err != nil {
 		t.Fatal(err)
 	}
-	var table strings.Builder
-	table.WriteString("package main\n")
-	for _, version := range versions {
-		fmt.Fprintf(&table, "import %q\n", scratch.Path+"/"+version)
-		m.Run(m.Plugin(), "generate", "--go-package-prefix", scratch.Path, "--opt", "paths=source_relative", version)
+	generateCases(m, changes)
+	// Optimising, debug information and the compiler's garbage collection would be most of this test's time.
+	build := m.Command("go", "build", "-gcflags", scratch.Path+"/...=-N -l -c=1 -dwarf=false", "-ldflags", "-s -w", "-o", "driver.exe", "./driver")
+	build.Env = append(build.Env, "GOGC=off", "GOMEMLIMIT=1GiB")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
 	}
-	table.WriteString("var cases = [][2]version{\n")
-	for i := range schemas[0].Files {
-		table.WriteString("{")
-		for side, version := range versions {
-			event := schemas[side].Files[i].Events[0]
-			fmt.Fprintf(&table, "bind(%[1]s.%[2]s{}.Data, %[1]s.%[3]s, %[1]s.%[4]s),", version, event.Names.Struct, event.Names.New, event.Names.Receive)
-		}
-		table.WriteString("},\n")
-	}
-	m.Write("driver/cases.go", table.String()+"}\n")
-	// Unoptimised code compiles in half the time.
-	m.Go("build", "-gcflags", scratch.Path+"/...=-N -l", "-ldflags", "-s -w", "-o", "driver.exe", "./driver")
 
 	driver := m.Command(filepath.Join(m.Dir, "driver.exe"))
-	driver.Stderr = os.Stderr
+	driver.Env, driver.Stderr = append(driver.Env, "GOGC=400"), os.Stderr
 	input, err := driver.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -69,4 +58,28 @@ func startDriver(t *testing.T, m *scratch.Module, schemas [2]*model.Schema) repo
 		t.Fatal(err)
 	}
 	return r
+}
+
+// generateCases writes the Go code of the cases, and the driver's table of them.
+// To save compiling, an old version borrows the code of an equal schema if there is one.
+func generateCases(m *scratch.Module, changes []change) {
+	bindings := map[string]string{}
+	table := make([][2]string, len(changes))
+	for side, version := range slices.Backward(versions[:]) {
+		args := []string{"generate", "--go-package-prefix", scratch.Path, "--opt", "paths=source_relative"}
+		for i, c := range changes {
+			if side == 1 || bindings[c.bodies[side]] == "" {
+				args = append(args, version+"/"+filepath.Base(c.file))
+				bindings[c.bodies[side]] = fmt.Sprintf(`bind("case%[2]d", %[1]s.Case%[2]dEvent{}.Data, %[1]s.NewCase%[2]dEvent, %[1]s.ReceiveCase%[2]d)`, version, i)
+			}
+			table[i][side] = bindings[c.bodies[side]]
+		}
+		m.Run(m.Plugin(), args...)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "package main\nimport (%q; %q)\nvar cases = [][2]version{\n", scratch.Path+"/"+versions[0], scratch.Path+"/"+versions[1])
+	for _, row := range table {
+		fmt.Fprintf(&text, "{%s, %s},\n", row[0], row[1])
+	}
+	m.Write("driver/cases.go", text.String()+"}\n")
 }

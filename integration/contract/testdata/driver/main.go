@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"reflect"
+	"strings"
 
 	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -30,13 +31,17 @@ const (
 
 // version is the generated API of one version of a case.
 type version struct {
+	// name begins the event types of the case that the code was generated for.
+	name    string
 	payload protoreflect.MessageType
 	encode  func(proto.Message, runtime.Encoding) (*runtime.Event, error)
 	receive func(*runtime.Mux, func(proto.Message))
 }
 
-func bind[E any](payload proto.Message, construct any, receive func(*runtime.Mux, func(context.Context, *E) error, ...runtime.DecodeOption)) version {
+// bind goes by reflection, as a generic function would be compiled once for each event.
+func bind(name string, payload proto.Message, construct, receive any) version {
 	return version{
+		name:    name,
 		payload: payload.ProtoReflect().Type(),
 		encode: func(data proto.Message, encoding runtime.Encoding) (*runtime.Event, error) {
 			args := []reflect.Value{reflect.ValueOf(data)}
@@ -49,10 +54,11 @@ func bind[E any](payload proto.Message, construct any, receive func(*runtime.Mux
 			}).Encode()
 		},
 		receive: func(mux *runtime.Mux, got func(proto.Message)) {
-			receive(mux, func(_ context.Context, e *E) error {
-				got(reflect.ValueOf(e).Elem().FieldByName("Data").Interface().(proto.Message))
-				return nil
+			handle := reflect.MakeFunc(reflect.TypeOf(receive).In(1), func(args []reflect.Value) []reflect.Value {
+				got(args[1].Elem().FieldByName("Data").Interface().(proto.Message))
+				return []reflect.Value{reflect.Zero(reflect.TypeFor[error]())}
 			})
+			reflect.ValueOf(receive).Call([]reflect.Value{reflect.ValueOf(mux), handle})
 		},
 	}
 }
@@ -110,6 +116,7 @@ func exchange(sender, receiver version) (sent int, harm string) {
 				continue
 			}
 			sent++
+			e.Type = strings.Replace(e.Type, sender.name, receiver.name, 1)
 			if err := mux.Handle(context.Background(), e); err != nil {
 				return sent, fmt.Sprintf("%v: %v", e, err)
 			}
