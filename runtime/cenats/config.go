@@ -47,6 +47,16 @@ func (cfg *ConsumerConfig) resolve() error {
 	return cmp.Or(checkName("Stream", cfg.Stream), checkName("Durable", cfg.Durable), checkPrefix(cfg.DeadLetterPrefix))
 }
 
+func openStream(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
+	stream, err := js.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("stream %q does not exist; create it first, as with js.CreateStream (%w)", name, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("stream %q: %w", name, err)
+	}
+	return stream, nil
+}
+
 // openDurable returns a durable that cannot lose events, creating it if need be.
 // It never changes one that exists.
 func openDurable(ctx context.Context, stream jetstream.Stream, name string, filters []string, ackWait time.Duration) (jetstream.Consumer, error) {

@@ -61,9 +61,9 @@ func openConsumer(ctx context.Context, js jetstream.JetStream, h runtime.Handler
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, cfg.Stream)
+	stream, err := openStream(ctx, js, cfg.Stream)
 	if err != nil {
-		return nil, fmt.Errorf("stream %q: %w", cfg.Stream, err)
+		return nil, err
 	}
 	durable, err := openDurable(ctx, stream, cfg.Durable, cfg.FilterSubjects, letters.cfg.AckWait)
 	if err != nil {

@@ -64,7 +64,9 @@ func (s *letterStore) subject(kind string) string {
 // open finds the stream that captures the dead letters, and checks it.
 func (s *letterStore) open(ctx context.Context) (jetstream.Stream, error) {
 	name, err := s.js.StreamNameBySubject(ctx, s.subject(kindDead))
-	if err != nil {
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("no stream holds the dead letters on %q; has a consumer run with this Stream and Durable? (%w)", s.subject(kindDead), err)
+	} else if err != nil {
 		return nil, fmt.Errorf("the stream for the dead letters on %q: %w", s.subject(kindDead), err)
 	}
 	if name == s.cfg.Stream {
@@ -99,9 +101,9 @@ func (s *letterStore) create(ctx context.Context) (jetstream.Consumer, error) {
 }
 
 func (s *letterStore) createStream(ctx context.Context) error {
-	source, err := s.js.Stream(ctx, s.cfg.Stream)
+	source, err := openStream(ctx, s.js, s.cfg.Stream)
 	if err != nil {
-		return fmt.Errorf("stream %q: %w", s.cfg.Stream, err)
+		return err
 	}
 	config := jetstream.StreamConfig{
 		Name:     s.cfg.Stream + "_DEADLETTERS",
