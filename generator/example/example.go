@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
@@ -95,7 +94,7 @@ func attributes(event *model.Event, payload protoreflect.Message) runtime.Attrib
 		for i, part := range template.Parts {
 			parts[i] = fill(part, payload)
 		}
-		draft := new(ceimpl.Spec[*dynamicpb.Message]).Draft(&a, nil)
+		draft := new(ceimpl.Spec).Draft(&a, nil)
 		if draft.Subject(parts...); a.Subject == "" || kind.Check(a.Subject) != nil {
 			return otherwise
 		}

@@ -15,8 +15,8 @@ import (
 
 const protoPackage = "google.golang.org/protobuf/proto"
 
-// Emit writes the API of the file's events. It refers to out.JSONCodec and
-// out.Validator for each payload, which other emitters declare.
+// Emit writes the API of the file's events. It refers to out.Validator for each
+// payload, which another emitter declares.
 func Emit(out *gofile.File, file *model.File) {
 	out.Doc("If this does not compile, the runtime is older than the plugin: upgrade the module.")
 	out.Const().Id("_").Op("=").Qual(gofile.Impl, "IsAtLeastVersion1")
@@ -82,7 +82,7 @@ func (w *writer) declarations() {
 	)
 
 	w.out.Line()
-	w.out.Var().Id(w.spec).Op("=").Op("&").Qual(gofile.Impl, "Spec").Types(w.payloadPointer()).Add(lines(w.specFields()...))
+	w.out.Var().Id(w.spec).Op("=").Op("&").Qual(gofile.Impl, "Spec").Add(lines(w.specFields()...))
 }
 
 // schemaComment drops the space that follows each "//" in the schema.
@@ -113,7 +113,6 @@ func (w *writer) specFields() []jen.Code {
 	}
 	fields = append(fields,
 		keyed("Encoding", jen.Qual(gofile.Runtime, encoding)),
-		keyed("JSON", jen.Id(w.out.JSONCodec(w.event.Payload))),
 		keyed("Rules", jen.Id(w.out.Validator(w.event.Payload))),
 	)
 	if w.event.DataSchema != "" {

@@ -86,8 +86,8 @@ func aliasFor(importPath string) string {
 	return strings.TrimSuffix(strings.TrimLeftFunc(name, unicode.IsDigit), "pb") + "pb"
 }
 
-// Symbol names an unexported declaration about a message, such as its "json"
-// codec. It differs for every .proto file, so files of one Go package never clash.
+// Symbol names an unexported declaration about a message, such as its "valid"
+// function. It differs for every .proto file, so files of one Go package never clash.
 // The role is a lower-case word.
 func (f *File) Symbol(role string, message *protogen.Message) string {
 	name := message.GoIdent.GoName
@@ -100,9 +100,6 @@ func (f *File) Symbol(role string, message *protogen.Message) string {
 
 // Prefix begins every Symbol of the file, as in file_shop_v1_orders_proto_.
 func (f *File) Prefix() string { return "f" + f.source.GoDescriptorIdent.GoName[1:] + "_" }
-
-// JSONCodec names the variable that holds a payload's ceimpl.JSONCodec.
-func (f *File) JSONCodec(payload *protogen.Message) string { return f.Symbol("json", payload) }
 
 // Validator names the variable that holds a payload's ceimpl.Validator.
 func (f *File) Validator(payload *protogen.Message) string { return f.Symbol("rules", payload) }

@@ -18,18 +18,10 @@ import (
 
 const support = gofile.Impl + "/pbjson"
 
-// Emit declares out.JSONCodec for each payload of the file, and registers the
-// dispatch of the messages in them.
+// Emit registers the dispatch of the messages in the file's payloads.
 func Emit(out *gofile.File, file *model.File) {
 	out.Support(support)
-	payloads := file.Payloads()
-	out.Line()
-	out.Var().DefsFunc(func(codecs *jen.Group) {
-		for _, payload := range payloads {
-			codecs.Id(out.JSONCodec(payload)).Op("= &").Qual(support, "Codec").Index(jen.Op("*").Add(out.Ident(payload.GoIdent))).Values()
-		}
-	})
-	for _, message := range reachable(payloads) {
+	for _, message := range reachable(file.Payloads()) {
 		pointer := jen.Op("*").Add(out.Ident(message.GoIdent))
 		switch {
 		case len(message.Fields) == 0, slices.ContainsFunc(message.Fields, dependsOnBuildTag):

@@ -54,15 +54,15 @@ func Emit(out *gofile.File, file *model.File) {
 	mayGainRules := reaching(messages, w.isDependency)
 	out.Line()
 	for _, payload := range payloads {
-		declaration, pointer := out.Var().Id(out.Validator(payload)).Op("="), w.pointerTo(payload)
+		declaration := out.Var().Id(out.Validator(payload)).Op("=")
 		sum := func() jen.Code { return jen.Id(fmt.Sprintf("%#016x", fingerprint.Of(payload.Desc))) }
 		switch {
 		case w.ruled[payload]:
 			declaration.Qual(rulesPackage, "New").Call(sum(), w.function(payload))
 		case mayGainRules[payload]:
-			declaration.Qual(rulesPackage, "New").Index(pointer).Call(sum(), jen.Nil())
+			declaration.Qual(rulesPackage, "NoneYet").Call(sum())
 		default:
-			declaration.New(jen.Qual(noRulesPackage, "Validator").Index(pointer))
+			declaration.New(jen.Qual(noRulesPackage, "Validator"))
 		}
 	}
 	for i := 0; i < len(w.called); i++ {

@@ -11,6 +11,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/bench/benchpb"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cetest"
 )
 
@@ -41,9 +42,10 @@ func newSubject[T any, M interface {
 	*T
 	payload
 }, E cetest.Event](
-	name string, data M, spec *ceimpl.Spec[M],
+	name string, data M, spec *ceimpl.Spec,
 	construct func(M, ...runtime.EventOption) E, decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
 ) subject {
+	codec := new(pbjson.Codec)
 	return subject{
 		name: name, eventType: spec.Type, payload: data,
 		empty:  func() payload { return M(new(T)) },
@@ -52,9 +54,9 @@ func newSubject[T any, M interface {
 			_, err := decode(e)
 			return err
 		},
-		marshal: func() ([]byte, error) { return spec.JSON.Marshal(data) },
+		marshal: func() ([]byte, error) { return codec.Marshal(data) },
 		unmarshal: func(text []byte) error {
-			_, err := spec.JSON.Unmarshal(text, new(T), false)
+			_, err := codec.Unmarshal(text, M(new(T)), false)
 			return err
 		},
 		validate: func() error { return spec.Rules.Validate(data) },

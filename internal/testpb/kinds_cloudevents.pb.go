@@ -25,10 +25,9 @@ type KindsEvent struct {
 	state ceimpl.State
 }
 
-var specOfKindsEvent = &ceimpl.Spec[*Kinds]{
+var specOfKindsEvent = &ceimpl.Spec{
 	Type:     KindsEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_testpb_kinds_proto_jsonKinds,
 	Rules:    file_testpb_kinds_proto_rulesKinds,
 }
 

@@ -15,10 +15,6 @@ import (
 	wrapperspb "google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-var (
-	file_testpb_kinds_proto_jsonKinds = &pbjson.Codec[*Kinds]{}
-)
-
 func init() {
 	pbjson.Register[*Kinds](0xac2ed030e166e096, func(e *pbjson.Encoder, m *Kinds) {
 		if m.AString != "" {
@@ -315,4 +311,4 @@ func init() {
 	})
 }
 
-var file_testpb_kinds_proto_rulesKinds = new(norules.Validator[*Kinds])
+var file_testpb_kinds_proto_rulesKinds = new(norules.Validator)

@@ -25,10 +25,9 @@ type LegacyEvent struct {
 	state ceimpl.State
 }
 
-var specOfLegacyEvent = &ceimpl.Spec[*Legacy]{
+var specOfLegacyEvent = &ceimpl.Spec{
 	Type:     LegacyEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_testpb_legacy_proto_jsonLegacy,
 	Rules:    file_testpb_legacy_proto_rulesLegacy,
 }
 

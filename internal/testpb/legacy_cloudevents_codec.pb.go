@@ -8,10 +8,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
-var (
-	file_testpb_legacy_proto_jsonLegacy = &pbjson.Codec[*Legacy]{}
-)
-
 func init() {
 	pbjson.Register[*Legacy](0x03178c6983101383, func(e *pbjson.Encoder, m *Legacy) {
 		if m.Text != nil {
@@ -58,4 +54,4 @@ func init() {
 	})
 }
 
-var file_testpb_legacy_proto_rulesLegacy = new(norules.Validator[*Legacy])
+var file_testpb_legacy_proto_rulesLegacy = new(norules.Validator)

@@ -23,7 +23,7 @@ type Draft struct {
 type gap struct{ attribute, field string }
 
 // Draft starts an event in a, and applies the caller's options to it.
-func (s *Spec[M]) Draft(a *runtime.Attributes, opts []runtime.EventOption) Draft {
+func (s *Spec) Draft(a *runtime.Attributes, opts []runtime.EventOption) Draft {
 	a.SpecVersion, a.Type, a.DataContentType, a.DataSchema = "1.0", s.Type, string(s.Encoding), s.DataSchema
 	for _, apply := range opts {
 		apply(a)

@@ -30,7 +30,7 @@ func isBinary(contentType string) (bool, error) {
 		runtime.ErrUnsupportedContentType, contentType, mediatype.JSON, mediatype.Protobuf)
 }
 
-func (s *Spec[M]) marshal(e *runtime.Event, payload M) error {
+func (s *Spec) marshal(e *runtime.Event, payload proto.Message) error {
 	binary, err := isBinary(e.DataContentType)
 	if err != nil {
 		return err
@@ -41,12 +41,12 @@ func (s *Spec[M]) marshal(e *runtime.Event, payload M) error {
 	if binary {
 		e.Data, err = proto.Marshal(payload)
 	} else {
-		e.Data, err = s.JSON.Marshal(payload)
+		e.Data, err = s.json.Marshal(payload)
 	}
 	return inPayload(err)
 }
 
-func (s *Spec[M]) unmarshal(e *runtime.Event, payload M, refuseUnknownFields bool) (lost string, err error) {
+func (s *Spec) unmarshal(e *runtime.Event, payload proto.Message, refuseUnknownFields bool) (lost string, err error) {
 	binary, err := isBinary(e.DataContentType)
 	if err != nil {
 		return "", err
@@ -69,7 +69,7 @@ func (s *Spec[M]) unmarshal(e *runtime.Event, payload M, refuseUnknownFields boo
 			return "", errors.New("data: the event has no payload")
 		}
 	}
-	lost, err = s.JSON.Unmarshal(data, payload, refuseUnknownFields)
+	lost, err = s.json.Unmarshal(data, payload, refuseUnknownFields)
 	return lost, inPayload(err)
 }
 

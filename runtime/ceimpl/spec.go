@@ -11,6 +11,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/decoding"
 )
 
@@ -18,35 +19,22 @@ import (
 // for them fails to compile. Later versions add constants and remove none.
 const IsAtLeastVersion1 = true
 
-// Message is a pointer to a generated protobuf message.
-type Message interface {
-	proto.Message
-	comparable
-}
-
-// JSONCodec writes and reads a payload as canonical protobuf JSON.
-type JSONCodec[M Message] interface {
-	// Marshal returns bytes that the caller owns.
-	Marshal(payload M) ([]byte, error)
-	// Unmarshal fills the empty payload, which keeps no reference to data. If a
-	// value could not be represented, lost says which and why.
-	Unmarshal(data []byte, payload M, refuseUnknownFields bool) (lost string, err error)
-}
-
 // Validator checks a payload against its protovalidate rules.
-type Validator[M Message] interface {
-	Validate(payload M) error
+type Validator interface {
+	Validate(payload proto.Message) error
 }
 
-// Spec is what the schema says about one event type.
-type Spec[M Message] struct {
+// Spec is what the schema says about one event type. It is not generic in the
+// payload's type, as the compiler would then copy every method for each event.
+type Spec struct {
 	Type       string
 	Aliases    []string
 	Encoding   runtime.Encoding
 	DataSchema string
 	Extensions []Extension
-	JSON       JSONCodec[M]
-	Rules      Validator[M]
+	Rules      Validator
+
+	json pbjson.Codec
 }
 
 // Extension is a declared extension attribute.
@@ -73,7 +61,7 @@ type flaws struct {
 func (s State) Raw() *runtime.Event { return s.raw }
 
 // Validate checks the attributes, the declared extensions and the payload.
-func (s *Spec[M]) Validate(a *runtime.Attributes, payload M, state State) error {
+func (s *Spec) Validate(a *runtime.Attributes, payload proto.Message, state State) error {
 	err := s.check(a, payload, state)
 	if err == nil {
 		err = inPayload(proto.CheckInitialized(payload))
@@ -85,7 +73,7 @@ func (s *Spec[M]) Validate(a *runtime.Attributes, payload M, state State) error 
 }
 
 // Encode validates the event and encodes its payload.
-func (s *Spec[M]) Encode(a *runtime.Attributes, payload M, state State) (*runtime.Event, error) {
+func (s *Spec) Encode(a *runtime.Attributes, payload proto.Message, state State) (*runtime.Event, error) {
 	if state.flaws != nil && state.flaws.lost != "" {
 		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.flaws.lost), false)
 	}
@@ -106,7 +94,7 @@ func (s *Spec[M]) Encode(a *runtime.Attributes, payload M, state State) (*runtim
 }
 
 // Decode checks a received event and fills the empty payload from it.
-func (s *Spec[M]) Decode(e *runtime.Event, payload M, opts []runtime.DecodeOption) (State, error) {
+func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.DecodeOption) (State, error) {
 	if e == nil {
 		return State{}, &runtime.InvalidEventError{Err: errors.New("the event is nil")}
 	}
@@ -140,9 +128,8 @@ func resolve(opts []runtime.DecodeOption) decoding.Options {
 }
 
 // check reports a broken rule even when the same field also left a gap in a template.
-func (s *Spec[M]) check(a *runtime.Attributes, payload M, state State) error {
-	var none M
-	if payload == none {
+func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) error {
+	if !payload.ProtoReflect().IsValid() {
 		return errors.New("data: the payload is nil")
 	}
 	err := state.flaws.checkGaps(a)
@@ -155,7 +142,7 @@ func (s *Spec[M]) check(a *runtime.Attributes, payload M, state State) error {
 	return errors.Join(err, inPayload(s.Rules.Validate(payload)))
 }
 
-func (s *Spec[M]) checkAttributes(a *runtime.Attributes) error {
+func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
 		return fmt.Errorf("%w: %.200q is not %q", runtime.ErrWrongType, a.Type, s.Type)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Send encodes every event, and sends them only if all are valid.
-func Send[E any](ctx context.Context, s runtime.Sender, events []*E, encode func(*E) (*runtime.Event, error)) error {
+func Send[E any](ctx context.Context, s runtime.Sender, events []E, encode func(E) (*runtime.Event, error)) error {
 	if len(events) == 0 {
 		return nil
 	}
@@ -21,11 +21,11 @@ func Send[E any](ctx context.Context, s runtime.Sender, events []*E, encode func
 }
 
 // Receive registers handle for the spec's type and its aliases.
-func Receive[M Message, E any](
+func Receive[E any](
 	mux *runtime.Mux,
-	spec *Spec[M],
-	decode func(*runtime.Event, ...runtime.DecodeOption) (*E, error),
-	handle func(context.Context, *E) error,
+	spec *Spec,
+	decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
+	handle func(context.Context, E) error,
 	opts []runtime.DecodeOption,
 ) {
 	if handle == nil {

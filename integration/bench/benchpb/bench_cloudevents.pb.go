@@ -25,10 +25,9 @@ type TicketEvent struct {
 	state ceimpl.State
 }
 
-var specOfTicketEvent = &ceimpl.Spec[*Ticket]{
+var specOfTicketEvent = &ceimpl.Spec{
 	Type:     TicketEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_bench_proto_jsonTicket,
 	Rules:    file_bench_proto_rulesTicket,
 }
 
@@ -97,10 +96,9 @@ type TelemetryEvent struct {
 	state ceimpl.State
 }
 
-var specOfTelemetryEvent = &ceimpl.Spec[*Telemetry]{
+var specOfTelemetryEvent = &ceimpl.Spec{
 	Type:     TelemetryEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_bench_proto_jsonTelemetry,
 	Rules:    file_bench_proto_rulesTelemetry,
 }
 
@@ -169,10 +167,9 @@ type RolloutEvent struct {
 	state ceimpl.State
 }
 
-var specOfRolloutEvent = &ceimpl.Spec[*Rollout]{
+var specOfRolloutEvent = &ceimpl.Spec{
 	Type:     RolloutEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_bench_proto_jsonRollout,
 	Rules:    file_bench_proto_rulesRollout,
 }
 

@@ -11,12 +11,6 @@ import (
 	"strings"
 )
 
-var (
-	file_bench_proto_jsonTicket    = &pbjson.Codec[*Ticket]{}
-	file_bench_proto_jsonTelemetry = &pbjson.Codec[*Telemetry]{}
-	file_bench_proto_jsonRollout   = &pbjson.Codec[*Rollout]{}
-)
-
 func init() {
 	pbjson.Register[*Ticket](0x74ed2959fcc020a7, func(e *pbjson.Encoder, m *Ticket) {
 		if m.Id != "" {

@@ -1,6 +1,6 @@
 package benchpb
 
-// The generated codecs and validators, so that they can be timed without the envelope.
+// The generated specs, so that their validators can be timed without the envelope.
 var (
 	TicketSpec    = specOfTicketEvent
 	TelemetrySpec = specOfTelemetryEvent

@@ -26,11 +26,10 @@ type ParcelScannedEvent struct {
 	state ceimpl.State
 }
 
-var specOfParcelScannedEvent = &ceimpl.Spec[*ParcelScanned]{
+var specOfParcelScannedEvent = &ceimpl.Spec{
 	Type:       ParcelScannedEventType,
 	Aliases:    []string{"com.cloudevents.ts.test"},
 	Encoding:   runtime.EncodingJSON,
-	JSON:       file_parcel_proto_jsonParcelScanned,
 	Rules:      file_parcel_proto_rulesParcelScanned,
 	DataSchema: "https://example.com/interop.v1.ParcelScanned",
 	Extensions: []ceimpl.Extension{

@@ -8,10 +8,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
-var (
-	file_parcel_proto_jsonParcelScanned = &pbjson.Codec[*ParcelScanned]{}
-)
-
 func init() {
 	pbjson.Register[*ParcelScanned](0x3f1f2750a5e7778c, func(e *pbjson.Encoder, m *ParcelScanned) {
 		if m.Serial != 0 {
@@ -40,4 +36,4 @@ func init() {
 	})
 }
 
-var file_parcel_proto_rulesParcelScanned = new(norules.Validator[*ParcelScanned])
+var file_parcel_proto_rulesParcelScanned = new(norules.Validator)

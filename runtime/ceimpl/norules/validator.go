@@ -12,15 +12,15 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
-// Validator accepts every payload, unless the linked M has gained a rule since
+// Validator accepts every payload of one type, unless that has gained a rule since
 // the validator was generated. Then it accepts none, as it cannot check the rule.
-type Validator[M proto.Message] struct {
+type Validator struct {
 	once  sync.Once // Descriptors are built in init functions, so looking has to wait.
 	stale error
 }
 
-// Validate returns an error if M has rules.
-func (v *Validator[M]) Validate(payload M) error {
+// Validate returns an error if the payload's type has rules.
+func (v *Validator) Validate(payload proto.Message) error {
 	v.once.Do(func() {
 		message := payload.ProtoReflect().Descriptor()
 		if ruled := findRules(message, map[protoreflect.MessageDescriptor]bool{}); ruled != nil {

@@ -20,27 +20,25 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
-// Codec writes and reads one payload type. The zero value is ready to use.
-type Codec[M proto.Message] struct {
+// Codec writes and reads payloads of one type: that of the first. The zero value is ready to use.
+type Codec struct {
 	once sync.Once
 	root cursor
 }
 
 // Marshal writes payload as protojson does, without white space.
-func (c *Codec[M]) Marshal(payload M) ([]byte, error) {
-	return encode(c.start(), payload)
+func (c *Codec) Marshal(payload proto.Message) ([]byte, error) {
+	return encode(c.start(payload), payload)
 }
 
 // Unmarshal fills the empty payload, which keeps no reference to data. If a
 // value could not be represented, lost says which and why.
-func (c *Codec[M]) Unmarshal(data []byte, payload M, refuseUnknownFields bool) (lost string, err error) {
-	return decode(c.start(), data, payload, refuseUnknownFields)
+func (c *Codec) Unmarshal(data []byte, payload proto.Message, refuseUnknownFields bool) (lost string, err error) {
+	return decode(c.start(payload), data, payload, refuseUnknownFields)
 }
 
-// start waits for the first use, because descriptors are not ready while a package's variables are set.
-func (c *Codec[M]) start() cursor {
+func (c *Codec) start(payload proto.Message) cursor {
 	c.once.Do(func() {
-		var payload M
 		c.root = only(field{message: typeOf(payload.ProtoReflect().Type())})
 	})
 	return c.root

@@ -14,7 +14,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
-var kindsCodec pbjson.Codec[*testpb.Kinds]
+var kindsCodec pbjson.Codec
 
 func nest(opening, core, closing string, depth int) string {
 	return strings.Repeat(opening, depth) + core + strings.Repeat(closing, depth)

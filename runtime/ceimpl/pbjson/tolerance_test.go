@@ -22,7 +22,7 @@ type outcome struct {
 
 func read[T any, M pbjson.Pointer[T]](text string, refuseUnknownFields bool) outcome {
 	m := M(new(T))
-	lost, err := new(pbjson.Codec[M]).Unmarshal([]byte(text), m, refuseUnknownFields)
+	lost, err := new(pbjson.Codec).Unmarshal([]byte(text), m, refuseUnknownFields)
 	return outcome{m, lost, err}
 }
 
@@ -121,7 +121,7 @@ func TestWritingErrorsGiveThePath(t *testing.T) {
 		`known.times.due: `:                 {Known: &testpb.Known{Times: map[string]*timestamppb.Timestamp{"due": {Nanos: -1}}}},
 		`known.any: cannot unpack the Any `: {Known: &testpb.Known{Any: &anypb.Any{TypeUrl: "x/not.Linked"}}},
 	} {
-		if _, err := new(pbjson.Codec[*testpb.Kinds]).Marshal(m); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := new(pbjson.Codec).Marshal(m); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -9,12 +9,9 @@ import (
 )
 
 // WriteMessage writes the message of the current field. Nil counts as empty.
-func WriteMessage[M interface {
-	proto.Message
-	comparable
-}](e *Encoder, m M) {
+func WriteMessage[M proto.Message](e *Encoder, m M) {
 	var none M
-	if m == none {
+	if any(m) == any(none) {
 		e.emptyMessage()
 	} else {
 		e.message(m)

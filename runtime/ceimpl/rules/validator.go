@@ -15,22 +15,25 @@ import (
 )
 
 // Validator checks one payload type.
-type Validator[M proto.Message] struct {
+type Validator struct {
 	generatedFrom uint64
-	proves        func(M) bool
+	proves        func(proto.Message) bool
 
 	once    sync.Once // Descriptors are built in init functions, so comparing has to wait.
 	current bool
 }
 
 // New returns a validator that trusts proves as long as the linked M has the
-// fingerprint generatedFrom. A nil proves says that M had no rules.
-func New[M proto.Message](generatedFrom uint64, proves func(M) bool) *Validator[M] {
-	return &Validator[M]{generatedFrom: generatedFrom, proves: proves}
+// fingerprint generatedFrom.
+func New[M proto.Message](generatedFrom uint64, proves func(M) bool) *Validator {
+	return &Validator{generatedFrom: generatedFrom, proves: func(payload proto.Message) bool { return proves(payload.(M)) }}
 }
 
+// NoneYet returns a validator for a type that had no rules when it had the fingerprint generatedFrom.
+func NoneYet(generatedFrom uint64) *Validator { return &Validator{generatedFrom: generatedFrom} }
+
 // Validate returns protovalidate's verdict on payload.
-func (v *Validator[M]) Validate(payload M) error {
+func (v *Validator) Validate(payload proto.Message) error {
 	v.once.Do(func() { v.current = fingerprint.Of(payload.ProtoReflect().Descriptor()) == v.generatedFrom })
 	if v.current && (v.proves == nil || v.proves(payload)) {
 		return nil

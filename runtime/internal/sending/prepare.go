@@ -13,12 +13,15 @@ var ErrNilEvent = errors.New("the event is nil")
 // Prepare converts every event of a Send call before any is sent. If one
 // cannot be converted it returns a [*runtime.SendError] that lists them all,
 // so that a bad event never leaves a gap in the middle of an ordered run.
-func Prepare[In, Out any](events []*In, convert func(*In) (Out, error)) ([]Out, error) {
+//
+// In is a pointer type. With no constraint, one copy of the code serves all generated events.
+func Prepare[In, Out any](events []In, convert func(In) (Out, error)) ([]Out, error) {
 	prepared := make([]Out, len(events))
+	var none In
 	var failures []runtime.SendFailure
 	for i, e := range events {
 		err := ErrNilEvent
-		if e != nil {
+		if any(e) != any(none) {
 			prepared[i], err = convert(e)
 		}
 		if err == nil {
@@ -35,7 +38,7 @@ func Prepare[In, Out any](events []*In, convert func(*In) (Out, error)) ([]Out, 
 	return prepared, nil
 }
 
-func heldBack[In any](events []*In) []runtime.SendFailure {
+func heldBack[In any](events []In) []runtime.SendFailure {
 	failures := make([]runtime.SendFailure, len(events))
 	for i, e := range events {
 		encoded, _ := any(e).(*runtime.Event)

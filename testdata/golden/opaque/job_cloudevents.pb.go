@@ -23,10 +23,9 @@ type JobQueuedEvent struct {
 	state ceimpl.State
 }
 
-var specOfJobQueuedEvent = &ceimpl.Spec[*JobQueued]{
+var specOfJobQueuedEvent = &ceimpl.Spec{
 	Type:     JobQueuedEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_golden_opaque_job_proto_jsonJobQueued,
 	Rules:    file_golden_opaque_job_proto_rulesJobQueued,
 }
 

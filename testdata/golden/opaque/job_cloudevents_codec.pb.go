@@ -8,10 +8,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
-var (
-	file_golden_opaque_job_proto_jsonJobQueued = &pbjson.Codec[*JobQueued]{}
-)
-
 func init() {
 	pbjson.Register[*JobQueued](0x903ace6f80276580, func(e *pbjson.Encoder, m *JobQueued) {
 		if m.HasNumber() {
@@ -30,4 +26,4 @@ func init() {
 	})
 }
 
-var file_golden_opaque_job_proto_rulesJobQueued = new(norules.Validator[*JobQueued])
+var file_golden_opaque_job_proto_rulesJobQueued = new(norules.Validator)

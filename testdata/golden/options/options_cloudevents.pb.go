@@ -30,11 +30,10 @@ type ParcelScannedEvent struct {
 	state ceimpl.State
 }
 
-var specOfParcelScannedEvent = &ceimpl.Spec[*ParcelScanned]{
+var specOfParcelScannedEvent = &ceimpl.Spec{
 	Type:       ParcelScannedEventType,
 	Aliases:    []string{"com.example.parcel.scanned.v1"},
 	Encoding:   runtime.EncodingJSON,
-	JSON:       file_golden_options_options_proto_jsonParcelScanned,
 	Rules:      file_golden_options_options_proto_rulesParcelScanned,
 	DataSchema: "https://example.com/schemas/parcel",
 	Extensions: []ceimpl.Extension{
@@ -138,10 +137,9 @@ type AuditCloudEvent struct {
 	state ceimpl.State
 }
 
-var specOfAuditCloudEvent = &ceimpl.Spec[*AuditEvent]{
+var specOfAuditCloudEvent = &ceimpl.Spec{
 	Type:     AuditEventType,
 	Encoding: runtime.EncodingProtobuf,
-	JSON:     file_golden_options_options_proto_jsonAuditEvent,
 	Rules:    file_golden_options_options_proto_rulesAuditEvent,
 	Extensions: []ceimpl.Extension{
 		{Name: "region", Kind: ceattr.KindString, Required: true},
@@ -291,10 +289,9 @@ type HeartbeatEvent struct {
 	state ceimpl.State
 }
 
-var specOfHeartbeatEvent = &ceimpl.Spec[*AuditEvent_Heartbeat]{
+var specOfHeartbeatEvent = &ceimpl.Spec{
 	Type:     HeartbeatEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_golden_options_options_proto_jsonAuditEvent_Heartbeat,
 	Rules:    file_golden_options_options_proto_rulesAuditEvent_Heartbeat,
 	Extensions: []ceimpl.Extension{
 		{Name: "region", Kind: ceattr.KindString},
@@ -376,10 +373,9 @@ type SettingsChangedEvent struct {
 	state ceimpl.State
 }
 
-var specOfSettingsChangedEvent = &ceimpl.Spec[*structpb.Struct]{
+var specOfSettingsChangedEvent = &ceimpl.Spec{
 	Type:     SettingsChangedEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_golden_options_options_proto_json_google_protobuf_Struct,
 	Rules:    file_golden_options_options_proto_rules_google_protobuf_Struct,
 	Extensions: []ceimpl.Extension{
 		{Name: "region", Kind: ceattr.KindString},

@@ -7,15 +7,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
-	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-)
-
-var (
-	file_golden_options_options_proto_jsonParcelScanned           = &pbjson.Codec[*ParcelScanned]{}
-	file_golden_options_options_proto_jsonAuditEvent              = &pbjson.Codec[*AuditEvent]{}
-	file_golden_options_options_proto_jsonAuditEvent_Heartbeat    = &pbjson.Codec[*AuditEvent_Heartbeat]{}
-	file_golden_options_options_proto_json_google_protobuf_Struct = &pbjson.Codec[*structpb.Struct]{}
 )
 
 func init() {
@@ -83,9 +75,9 @@ func init() {
 }
 
 var file_golden_options_options_proto_rulesParcelScanned = rules.New(0x8f11678dac7d1989, file_golden_options_options_proto_validParcelScanned)
-var file_golden_options_options_proto_rulesAuditEvent = new(norules.Validator[*AuditEvent])
-var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = new(norules.Validator[*AuditEvent_Heartbeat])
-var file_golden_options_options_proto_rules_google_protobuf_Struct = new(norules.Validator[*structpb.Struct])
+var file_golden_options_options_proto_rulesAuditEvent = new(norules.Validator)
+var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = new(norules.Validator)
+var file_golden_options_options_proto_rules_google_protobuf_Struct = new(norules.Validator)
 
 func file_golden_options_options_proto_validParcelScanned(m *ParcelScanned) bool {
 	return m != nil &&

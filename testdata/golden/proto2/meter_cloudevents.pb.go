@@ -25,10 +25,9 @@ type MeterReadEvent struct {
 	state ceimpl.State
 }
 
-var specOfMeterReadEvent = &ceimpl.Spec[*MeterRead]{
+var specOfMeterReadEvent = &ceimpl.Spec{
 	Type:     MeterReadEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_golden_proto2_meter_proto_jsonMeterRead,
 	Rules:    file_golden_proto2_meter_proto_rulesMeterRead,
 }
 

@@ -8,10 +8,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
-var (
-	file_golden_proto2_meter_proto_jsonMeterRead = &pbjson.Codec[*MeterRead]{}
-)
-
 func init() {
 	pbjson.Register[*MeterRead](0xd7cda58c72de576e, func(e *pbjson.Encoder, m *MeterRead) {
 		if m.Value != nil {
@@ -48,4 +44,4 @@ func init() {
 	})
 }
 
-var file_golden_proto2_meter_proto_rulesMeterRead = new(norules.Validator[*MeterRead])
+var file_golden_proto2_meter_proto_rulesMeterRead = new(norules.Validator)

@@ -25,10 +25,9 @@ type StandardEvent struct {
 	state ceimpl.State
 }
 
-var specOfStandardEvent = &ceimpl.Spec[*Standard]{
+var specOfStandardEvent = &ceimpl.Spec{
 	Type:     StandardEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_rules_proto_jsonStandard,
 	Rules:    file_rules_proto_rulesStandard,
 }
 
@@ -95,10 +94,9 @@ type NodeEvent struct {
 	state ceimpl.State
 }
 
-var specOfNodeEvent = &ceimpl.Spec[*Node]{
+var specOfNodeEvent = &ceimpl.Spec{
 	Type:     NodeEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_rules_proto_jsonNode,
 	Rules:    file_rules_proto_rulesNode,
 }
 

@@ -12,11 +12,6 @@ import (
 	"time"
 )
 
-var (
-	file_rules_proto_jsonStandard = &pbjson.Codec[*Standard]{}
-	file_rules_proto_jsonNode     = &pbjson.Codec[*Node]{}
-)
-
 func init() {
 	pbjson.Register[*Standard](0x391428abbca45089, func(e *pbjson.Encoder, m *Standard) {
 		if len(m.Uuids) > 0 {

@@ -26,10 +26,9 @@ type ObjectCloudEvent struct {
 	state ceimpl.State
 }
 
-var specOfObjectCloudEvent = &ceimpl.Spec[*ObjectEvent]{
+var specOfObjectCloudEvent = &ceimpl.Spec{
 	Type:     ObjectEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_kubernetes_v1_event_proto_jsonObjectEvent,
 	Rules:    file_kubernetes_v1_event_proto_rulesObjectEvent,
 }
 

@@ -10,10 +10,6 @@ import (
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
-var (
-	file_kubernetes_v1_event_proto_jsonObjectEvent = &pbjson.Codec[*ObjectEvent]{}
-)
-
 func init() {
 	pbjson.Register[*ObjectEvent](0x02b1ee7399f0c4bf, func(e *pbjson.Encoder, m *ObjectEvent) {
 		if m.ApiVersion != "" {

@@ -26,10 +26,9 @@ type OrderCreatedEvent struct {
 	state ceimpl.State
 }
 
-var specOfOrderCreatedEvent = &ceimpl.Spec[*OrderCreated]{
+var specOfOrderCreatedEvent = &ceimpl.Spec{
 	Type:     OrderCreatedEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_shop_v1_orders_proto_jsonOrderCreated,
 	Rules:    file_shop_v1_orders_proto_rulesOrderCreated,
 	Extensions: []ceimpl.Extension{
 		{Name: "tenant", Kind: ceattr.KindString},
@@ -132,10 +131,9 @@ type OrderCancelledEvent struct {
 	state ceimpl.State
 }
 
-var specOfOrderCancelledEvent = &ceimpl.Spec[*OrderCancelled]{
+var specOfOrderCancelledEvent = &ceimpl.Spec{
 	Type:     OrderCancelledEventType,
 	Encoding: runtime.EncodingJSON,
-	JSON:     file_shop_v1_orders_proto_jsonOrderCancelled,
 	Rules:    file_shop_v1_orders_proto_rulesOrderCancelled,
 }
 
@@ -208,10 +206,9 @@ type OrderShippedEvent struct {
 	state ceimpl.State
 }
 
-var specOfOrderShippedEvent = &ceimpl.Spec[*OrderShipped]{
+var specOfOrderShippedEvent = &ceimpl.Spec{
 	Type:     OrderShippedEventType,
 	Encoding: runtime.EncodingProtobuf,
-	JSON:     file_shop_v1_orders_proto_jsonOrderShipped,
 	Rules:    file_shop_v1_orders_proto_rulesOrderShipped,
 }
 

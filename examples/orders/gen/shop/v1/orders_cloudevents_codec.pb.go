@@ -9,12 +9,6 @@ import (
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
-var (
-	file_shop_v1_orders_proto_jsonOrderCreated   = &pbjson.Codec[*OrderCreated]{}
-	file_shop_v1_orders_proto_jsonOrderCancelled = &pbjson.Codec[*OrderCancelled]{}
-	file_shop_v1_orders_proto_jsonOrderShipped   = &pbjson.Codec[*OrderShipped]{}
-)
-
 func init() {
 	pbjson.Register[*OrderCreated](0xfc58a4055e2356c4, func(e *pbjson.Encoder, m *OrderCreated) {
 		if m.OrderId != "" {

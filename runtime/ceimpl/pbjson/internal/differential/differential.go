@@ -54,7 +54,7 @@ func RunOddValues[M proto.Message](t *testing.T) {
 // Encode checks that the codec writes what protojson does, or that both refuse.
 func Encode[M proto.Message](t *testing.T, m M) {
 	t.Helper()
-	got, err := new(pbjson.Codec[M]).Marshal(m)
+	got, err := new(pbjson.Codec).Marshal(m)
 	spaced, wantErr := protojson.Marshal(m)
 	var want bytes.Buffer
 	_ = json.Compact(&want, spaced)
@@ -69,7 +69,7 @@ func Decode[M proto.Message](t *testing.T, text []byte) {
 	var none M
 	for _, refuseUnknown := range []bool{true, false} {
 		got, want := none.ProtoReflect().New().Interface().(M), none.ProtoReflect().New().Interface()
-		lost, err := new(pbjson.Codec[M]).Unmarshal(text, got, refuseUnknown)
+		lost, err := new(pbjson.Codec).Unmarshal(text, got, refuseUnknown)
 		wantErr := protojson.UnmarshalOptions{DiscardUnknown: !refuseUnknown}.Unmarshal(text, want)
 		strictErr := wantErr
 		if !refuseUnknown && (lost != "" || err != nil) {
