@@ -45,6 +45,16 @@ func (e *Encoder) Field(index int) *Encoder {
 	return e
 }
 
+// adopt takes the result of appending to e.out. Unless that has moved, it stores
+// no pointer, which would be slow while the garbage collector runs.
+func (e *Encoder) adopt(out []byte) {
+	if cap(out) == cap(e.out) {
+		e.out = e.out[:len(out)]
+	} else {
+		e.out = out
+	}
+}
+
 // fail stands in for a value that cannot be written. The first failure stands.
 func (e *Encoder) fail(format string, args ...any) {
 	e.out = append(e.out, placeholder...)

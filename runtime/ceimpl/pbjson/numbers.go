@@ -10,22 +10,22 @@ import (
 )
 
 // WriteBool writes true or false.
-func WriteBool(e *Encoder, v bool) { e.out = strconv.AppendBool(e.out, v) }
+func WriteBool(e *Encoder, v bool) { e.adopt(strconv.AppendBool(e.out, v)) }
 
 // WriteInt32 writes a number.
-func WriteInt32(e *Encoder, v int32) { e.out = strconv.AppendInt(e.out, int64(v), 10) }
+func WriteInt32(e *Encoder, v int32) { e.adopt(strconv.AppendInt(e.out, int64(v), 10)) }
 
 // WriteUint32 writes a number.
-func WriteUint32(e *Encoder, v uint32) { e.out = strconv.AppendUint(e.out, uint64(v), 10) }
+func WriteUint32(e *Encoder, v uint32) { e.adopt(strconv.AppendUint(e.out, uint64(v), 10)) }
 
 // WriteInt64 writes a number in quotes.
 func WriteInt64(e *Encoder, v int64) {
-	e.out = append(strconv.AppendInt(append(e.out, '"'), v, 10), '"')
+	e.adopt(append(strconv.AppendInt(append(e.out, '"'), v, 10), '"'))
 }
 
 // WriteUint64 writes a number in quotes.
 func WriteUint64(e *Encoder, v uint64) {
-	e.out = append(strconv.AppendUint(append(e.out, '"'), v, 10), '"')
+	e.adopt(append(strconv.AppendUint(append(e.out, '"'), v, 10), '"'))
 }
 
 // WriteFloat writes a number, or the name of what is not one.
@@ -44,8 +44,8 @@ func WriteDouble(e *Encoder, v float64) {
 	for ; decimals > 0 && n%10 == 0; decimals-- {
 		n /= 10
 	}
-	if e.out = strconv.AppendInt(e.out, n, 10); decimals > 0 {
-		e.out = slices.Insert(e.out, len(e.out)-decimals, '.')
+	if e.adopt(strconv.AppendInt(e.out, n, 10)); decimals > 0 {
+		e.adopt(slices.Insert(e.out, len(e.out)-decimals, '.'))
 	}
 }
 
@@ -58,7 +58,7 @@ func (e *Encoder) float(v float64, bits int) {
 	case math.IsInf(v, -1):
 		e.out = append(e.out, `"-Infinity"`...)
 	default:
-		e.out = jsontext.AppendFloat(e.out, v, bits)
+		e.adopt(jsontext.AppendFloat(e.out, v, bits))
 	}
 }
 

@@ -126,7 +126,7 @@ func (d *Decoder) keep(text []byte) string {
 
 // WriteBytes writes standard base64.
 func WriteBytes(e *Encoder, v []byte) {
-	e.out = append(base64.StdEncoding.AppendEncode(append(e.out, '"'), v), '"')
+	e.adopt(append(base64.StdEncoding.AppendEncode(append(e.out, '"'), v), '"'))
 }
 
 // ReadBytes reads base64 in either alphabet, with or without padding. The result
