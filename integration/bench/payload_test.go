@@ -26,7 +26,7 @@ func BenchmarkValidate(b *testing.B) {
 	for _, s := range subjects(small, medium, large) {
 		measure(b, s.name, "ours", s.validate)
 		measure(b, s.name, "protovalidate", func() error { return jsonStack.validate(s.payload) })
-		measure(b, s.name, "pgv", s.payload.Validate)
+		measure(b, s.name, "pgv", s.payload.(peerPayload).Validate)
 	}
 }
 

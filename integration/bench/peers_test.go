@@ -1,8 +1,6 @@
 package bench_test
 
 import (
-	"time"
-
 	"buf.build/go/protovalidate"
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/google/uuid"
@@ -34,7 +32,12 @@ var (
 		validate:    jsonStack.validate,
 	}
 	// generatedStack is vtprotobuf with protoc-gen-validate. It has no JSON.
-	generatedStack = stack{"application/protobuf", payload.MarshalVT, func(data []byte, p payload) error { return p.UnmarshalVT(data) }, payload.Validate}
+	generatedStack = stack{
+		contentType: "application/protobuf",
+		marshal:     func(p payload) ([]byte, error) { return p.(peerPayload).MarshalVT() },
+		unmarshal:   func(data []byte, p payload) error { return p.(peerPayload).UnmarshalVT(data) },
+		validate:    func(p payload) error { return p.(peerPayload).Validate() },
+	}
 )
 
 // encode builds the event that our constructor and Encode would.
@@ -44,10 +47,8 @@ func (st stack) encode(s subject) (*event.Event, error) {
 	}
 	e := event.New()
 	e.SetID(uuid.NewString())
-	e.SetSource("/bench")
 	e.SetType(s.eventType)
-	e.SetSubject(s.payload.GetId())
-	e.SetTime(time.Now())
+	s.describe(&e)
 	e.SetDataContentType(st.contentType)
 	var err error
 	e.DataEncoded, err = st.marshal(s.payload)

@@ -3,8 +3,10 @@ package bench_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"buf.build/go/protovalidate"
+	"github.com/cloudevents/sdk-go/v2/event"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -15,8 +17,10 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cetest"
 )
 
-// payload is a benchmark message, with the methods that the peers' plugins add.
-type payload interface {
+type payload = proto.Message
+
+// peerPayload is a message of package benchpb, with the methods that the peers' plugins add.
+type peerPayload interface {
 	proto.Message
 	GetId() string
 	MarshalVT() ([]byte, error)
@@ -30,6 +34,8 @@ type subject struct {
 	eventType string
 	payload   payload
 	empty     func() payload
+	// describe gives sdk-go's event the attributes that ours has from the schema.
+	describe func(*event.Event)
 
 	encode    func(...runtime.EventOption) (*runtime.Event, error)
 	decode    func(*runtime.Event) error
@@ -40,7 +46,7 @@ type subject struct {
 
 func newSubject[T any, M interface {
 	*T
-	payload
+	peerPayload
 }, E cetest.Event](
 	name string, data M, spec *ceimpl.Spec,
 	construct func(M, ...runtime.EventOption) E, decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
@@ -48,7 +54,12 @@ func newSubject[T any, M interface {
 	codec := new(pbjson.Codec)
 	return subject{
 		name: name, eventType: spec.Type, payload: data,
-		empty:  func() payload { return M(new(T)) },
+		empty: func() payload { return M(new(T)) },
+		describe: func(e *event.Event) {
+			e.SetSource("/bench")
+			e.SetSubject(data.GetId())
+			e.SetTime(time.Now())
+		},
 		encode: func(opts ...runtime.EventOption) (*runtime.Event, error) { return construct(data, opts...).Encode() },
 		decode: func(e *runtime.Event) error {
 			_, err := decode(e)
@@ -65,18 +76,21 @@ func newSubject[T any, M interface {
 
 const small, medium, large = 250, 1000, 50_000
 
+func label(size int) string {
+	if size < 1000 {
+		return fmt.Sprintf("%dB", size)
+	}
+	return fmt.Sprintf("%dKB", size/1000)
+}
+
 // subjects returns the three schemas at each size.
 func subjects(sizes ...int) []subject {
 	var all []subject
 	for _, size := range sizes {
-		label := fmt.Sprintf("%dKB", size/1000)
-		if size < 1000 {
-			label = fmt.Sprintf("%dB", size)
-		}
 		all = append(all,
-			newSubject("text-"+label, benchpb.SampleTicket(size), benchpb.TicketSpec, benchpb.NewTicketEvent, benchpb.DecodeTicketEvent),
-			newSubject("numbers-"+label, benchpb.SampleTelemetry(size), benchpb.TelemetrySpec, benchpb.NewTelemetryEvent, benchpb.DecodeTelemetryEvent),
-			newSubject("nested-"+label, benchpb.SampleRollout(size), benchpb.RolloutSpec, benchpb.NewRolloutEvent, benchpb.DecodeRolloutEvent),
+			newSubject("text-"+label(size), benchpb.SampleTicket(size), benchpb.TicketSpec, benchpb.NewTicketEvent, benchpb.DecodeTicketEvent),
+			newSubject("numbers-"+label(size), benchpb.SampleTelemetry(size), benchpb.TelemetrySpec, benchpb.NewTelemetryEvent, benchpb.DecodeTelemetryEvent),
+			newSubject("nested-"+label(size), benchpb.SampleRollout(size), benchpb.RolloutSpec, benchpb.NewRolloutEvent, benchpb.DecodeRolloutEvent),
 		)
 	}
 	return all
@@ -100,15 +114,20 @@ func measure(b *testing.B, name, implementation string, work func() error) {
 // TestSamples keeps the benchmarks honest: the payloads have about their stated size, and every stack accepts them.
 func TestSamples(t *testing.T) {
 	for _, size := range []int{small, medium, large} {
-		for _, s := range subjects(size) {
-			text, err := s.marshal()
-			if err != nil || len(text) < size*3/4 || len(text) > size*5/4 {
-				t.Errorf("%s has %d bytes (%v)", s.name, len(text), err)
+		for _, s := range append(subjects(size), orders(size)...) {
+			e, err := s.encode()
+			if err != nil {
+				t.Fatal(err)
 			}
-			if got := s.empty(); protojson.Unmarshal(text, got) != nil || !proto.Equal(got, s.payload) {
+			if len(e.Data) < size*3/4 || len(e.Data) > size*5/4 {
+				t.Errorf("%s has %d bytes", s.name, len(e.Data))
+			}
+			if got := s.empty(); protojson.Unmarshal(e.Data, got) != nil || !proto.Equal(got, s.payload) {
 				t.Errorf("%s reads back as %v", s.name, got)
 			}
-			for _, err := range []error{s.validate(), protovalidate.Validate(s.payload), s.payload.Validate()} {
+		}
+		for _, s := range subjects(size) {
+			for _, err := range []error{s.validate(), protovalidate.Validate(s.payload), generatedStack.validate(s.payload)} {
 				if err != nil {
 					t.Errorf("%s: %v", s.name, err)
 				}
