@@ -43,8 +43,11 @@ func (x Extensions) Len() int { return len(x.sorted) }
 
 // Get returns the attribute with the given name, and whether there is one.
 func (x Extensions) Get(name string) (Value, bool) {
-	if i, ok := x.find(name); ok {
-		return x.sorted[i].Value, true
+	// Events have few extensions, and most names already differ in length.
+	for i := range x.sorted {
+		if x.sorted[i].Name == name {
+			return x.sorted[i].Value, true
+		}
 	}
 	return Value{}, false
 }

@@ -112,14 +112,15 @@ type message struct {
 	body   []byte
 }
 
-// eventMessage writes e. It uses header, which has to be empty, unless that is nil.
+// eventMessage writes e. It may use header, which has to be empty or nil.
 func (c *config) eventMessage(e *runtime.Event, header http.Header) (message, error) {
 	const usualCoreHeaders = 7
 	count := usualCoreHeaders + e.Extensions.Len()
 	if c.write.Structured || c.write.Protobuf {
 		count = 1
 	}
-	if header == nil {
+	const fitsWithoutGrowing = 8
+	if header == nil || count+len(c.header) > fitsWithoutGrowing {
 		header = make(http.Header, count+len(c.header))
 	}
 	values := make([]string, 0, count) // One array backs the values of all headers.
