@@ -17,10 +17,10 @@ func (c *comparison) event(old *model.Event) {
 	switch namesake := c.namesake(old); {
 	case successor != nil:
 		if c.before.byType[successor.Type] == nil {
-			c.report(positionOf(successor, "type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
+			c.report(successor.PositionOf("type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
 		}
 	case namesake != nil:
-		c.report(positionOf(namesake, "type"), typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
+		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
 			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
 	default:
 		c.removedEvent(old)
@@ -30,7 +30,7 @@ func (c *comparison) event(old *model.Event) {
 			c.attributes(old, now)
 			c.payload(old, now)
 		} else if successor != nil {
-			c.report(positionOf(successor, "aliases"), aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
+			c.report(successor.PositionOf("aliases"), aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
 		}
 	}
 }
@@ -64,10 +64,10 @@ func (c *comparison) attributes(old, now *model.Event) {
 		}
 	}
 	const misread = "receivers that filter on it or parse it get two forms"
-	template(positionOf(now, "id"), "id", "a duplicate sent by the other version is not recognised", old.ID, now.ID)
-	template(positionOf(now, "source"), "source", misread+", and miss duplicates", old.Source, now.Source)
-	template(positionOf(now, "subject"), "subject", misread, old.Subject, now.Subject)
-	template(positionOf(now, "partition_key"), "partition_key", "old and new events are no longer handled in order", old.Key(), now.Key())
+	template(now.PositionOf("id"), "id", "a duplicate sent by the other version is not recognised", old.ID, now.ID)
+	template(now.PositionOf("source"), "source", misread+", and miss duplicates", old.Source, now.Source)
+	template(now.PositionOf("subject"), "subject", misread, old.Subject, now.Subject)
+	template(now.PositionOf("partition_key"), "partition_key", "old and new events are no longer handled in order", old.Key(), now.Key())
 
 	for _, x := range slices.Concat(now.Extensions, old.Extensions) {
 		before, after := extensionNamed(old, x.Name), extensionNamed(now, x.Name)
@@ -120,7 +120,7 @@ func reads(expected, sent ceattr.Kind) bool {
 
 func (c *comparison) payload(old, now *model.Event) {
 	if !c.message(messagePair{old.Payload, now.Payload, true}) {
-		c.report(positionOf(now, "data_field"), fieldRetyped, both, "the payload of event %q changed type from %s to %s",
+		c.report(now.PositionOf("data_field"), fieldRetyped, both, "the payload of event %q changed type from %s to %s",
 			now.Type, old.Payload.Desc.FullName(), now.Payload.Desc.FullName())
 	}
 }

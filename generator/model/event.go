@@ -13,24 +13,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// The numbers of the options fields in descriptor.proto, for source paths.
-const (
-	fileOptionsNumber    = 8
-	messageOptionsNumber = 7
-	fieldOptionsNumber   = 8
-)
-
-// annotation is one of our option messages, and where it is written.
-type annotation[M proto.Message] struct {
-	options M
-	site    site
-}
-
-// at returns the site of one of the option's fields.
-func (a annotation[M]) at(name protoreflect.Name) site {
-	return a.site.child(int32(a.options.ProtoReflect().Descriptor().Fields().ByName(name).Number()))
-}
-
 // eventReader turns the annotations of one file into events.
 type eventReader struct {
 	defaults annotation[*cloudevents.FileDefaults]
@@ -40,7 +22,7 @@ type eventReader struct {
 
 func newEventReader(file *protogen.File) *eventReader {
 	defaults, _ := proto.GetExtension(file.Desc.Options(), cloudevents.E_Defaults).(*cloudevents.FileDefaults)
-	at := site{file: file.Desc}.child(fileOptionsNumber, int32(cloudevents.E_Defaults.TypeDescriptor().Number()))
+	at := defaultsSite(file.Desc)
 	return &eventReader{defaults: annotation[*cloudevents.FileDefaults]{defaults, at}, eventarc: readEventarcFile(file)}
 }
 
@@ -69,7 +51,7 @@ func (r *eventReader) read(message *protogen.Message) *Event {
 	if options = r.eventarc.complete(message, options); options == nil {
 		return nil
 	}
-	at := declarationOf(message.Desc).child(messageOptionsNumber, int32(cloudevents.E_Event.TypeDescriptor().Number()))
+	at := eventSite(message.Desc)
 	own := annotation[*cloudevents.EventOptions]{options, at}
 	event := &Event{
 		Message:    message,

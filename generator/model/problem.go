@@ -38,11 +38,17 @@ func declarationOf(d protoreflect.Descriptor) site {
 
 func (s site) child(steps ...int32) site { return site{s.file, slices.Concat(s.path, steps)} }
 
+// exactPosition reports false if the compiler recorded no place for the site itself.
+func (s site) exactPosition() (Position, bool) {
+	found := s.file.SourceLocations().ByPath(s.path)
+	return Position{s.file.Path(), found.StartLine + 1, found.StartColumn + 1}, found.Path != nil
+}
+
 // position falls back to enclosing elements, as protoc does not record places inside an option's value.
 func (s site) position() Position {
-	for path := s.path; len(path) > 0; path = path[:len(path)-1] {
-		if found := s.file.SourceLocations().ByPath(path); found.Path != nil {
-			return Position{s.file.Path(), found.StartLine + 1, found.StartColumn + 1}
+	for ; len(s.path) > 0; s.path = s.path[:len(s.path)-1] {
+		if at, ok := s.exactPosition(); ok {
+			return at
 		}
 	}
 	return Position{s.file.Path(), 1, 1}

@@ -1,0 +1,50 @@
+package model
+
+import (
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+)
+
+// The numbers of the options fields in descriptor.proto, for source paths.
+const (
+	fileOptionsNumber    = 8
+	messageOptionsNumber = 7
+	fieldOptionsNumber   = 8
+)
+
+// annotation is one of our option messages, and where it is written.
+type annotation[M proto.Message] struct {
+	options M
+	site    site
+}
+
+// at returns the site of one of the option's fields.
+func (a annotation[M]) at(name protoreflect.Name) site {
+	return a.site.child(int32(a.options.ProtoReflect().Descriptor().Fields().ByName(name).Number()))
+}
+
+func eventSite(message protoreflect.MessageDescriptor) site {
+	return declarationOf(message).child(messageOptionsNumber, int32(cloudevents.E_Event.TypeDescriptor().Number()))
+}
+
+func defaultsSite(file protoreflect.FileDescriptor) site {
+	return site{file: file}.child(fileOptionsNumber, int32(cloudevents.E_Defaults.TypeDescriptor().Number()))
+}
+
+// PositionOf returns where the event gets one of its options: in its annotation, or
+// for a source in the file's defaults. For an option that it lacks, that is the annotation.
+func (e *Event) PositionOf(option protoreflect.Name) Position {
+	own := annotation[*cloudevents.EventOptions]{site: eventSite(e.Message.Desc)}.at(option)
+	sites := []site{own, own.child(0)} // Of a list, only the elements have a place.
+	if option == "source" {
+		sites = append(sites, annotation[*cloudevents.FileDefaults]{site: defaultsSite(e.Message.Desc.ParentFile())}.at(option))
+	}
+	for _, s := range sites {
+		if at, ok := s.exactPosition(); ok {
+			return at
+		}
+	}
+	return e.Position
+}
