@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,25 +41,23 @@ message Thing%[1]dChanged {
 }
 `
 
-// BenchmarkGenerate times each plugin from request to response, for one file of events.
+// BenchmarkGenerate times a plugin from request to response, for one file of events.
 func BenchmarkGenerate(b *testing.B) {
-	for _, events := range []int{400, 4000} {
-		b.Run(fmt.Sprint(events, "-events"), func(b *testing.B) {
-			request := requestFor(b, events)
-			for _, plugin := range []struct {
-				name string
-				run  func(*pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse
-			}{{"ours", generator.Plugin}, {"protoc-gen-go", protocGenGo}} {
-				b.Run(plugin.name, func(b *testing.B) {
-					b.ReportAllocs()
-					for b.Loop() {
-						if response := plugin.run(request); response.Error != nil {
-							b.Fatal(response.GetError())
-						}
-					}
-				})
+	usual, tenfold := requestFor(b, 400), requestFor(b, 4000)
+	measure(b, "400-events", "ours", generation(generator.Plugin, usual, 1))
+	measure(b, "400-events", "protoc-gen-go", generation(protocGenGo, usual, 1))
+	measure(b, "4000-events", "ours", generation(generator.Plugin, tenfold, 1))
+	measure(b, "4000-events", "ours-400-ten-times", generation(generator.Plugin, usual, 10))
+}
+
+func generation(plugin func(*pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse, request *pluginpb.CodeGeneratorRequest, times int) func() error {
+	return func() error {
+		for range times {
+			if response := plugin(request); response.Error != nil {
+				return errors.New(response.GetError())
 			}
-		})
+		}
+		return nil
 	}
 }
 

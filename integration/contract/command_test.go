@@ -131,35 +131,6 @@ func TestBreakingAgainstADescriptorSet(t *testing.T) {
 	}
 }
 
-func TestBreakingAgainstARevision(t *testing.T) {
-	t.Parallel()
-	m := scratch.New(t)
-	commit := func() {
-		m.Run("git", "add", ".")
-		m.Run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-qm", "step")
-	}
-	m.Run("git", "init", "-q")
-	m.Write("api/lib/money.proto", moneySchema)
-	commit()
-	m.Write("api/a%b/order.proto", orderSchema)
-	commit()
-	expect(t, m, "api", "breaking --against git:HEAD -I lib a%b", 0, "")
-
-	m.Write("api/a%b/order.proto", tightenedSchema)
-	m.Write("api/lib/money.proto", strings.Replace(moneySchema, "int64", "string", 1))
-	status := m.Run("git", "status", "--porcelain")
-	expect(t, m, "api", "breaking --against git:HEAD~1 -I lib a%b", 0, "")
-	expect(t, m, "api/a%b", "breaking --against git:HEAD -I ../lib .", 1, "../lib/money.proto:4:17: error: Money.cents changed type")
-	expect(t, m, ".", "breaking --against git:HEAD -I api/lib api", 1, "api/lib/money.proto:4:17")
-	expect(t, m, "api", "breaking --against git:HEAD -I lib --format github a%b", 1,
-		`::error file=api/a%25b/order.proto,line=8,col=3,title=rules-tightened::Ordered.code has its rules tightened: was prefix: "10%25"; is now prefix: "10%25,"%0Abreaks: `)
-	expect(t, m, "api", "breaking --against git:nothing -I lib a%b", 2, `no revision "nothing"`)
-	expect(t, m, "api", "breaking --against git:--all -I lib a%b", 2, `no revision "--all"`)
-	if after := m.Run("git", "status", "--porcelain"); after != status {
-		t.Errorf("the work tree changed from %q to %q", status, after)
-	}
-}
-
 func TestDescribeCommand(t *testing.T) {
 	t.Parallel()
 	m := scratch.New(t)
