@@ -19,7 +19,7 @@ type stack struct {
 var (
 	jsonStack = stack{
 		contentType: "application/json",
-		marshal:     func(p payload) ([]byte, error) { return protojson.Marshal(p) },
+		marshal:     protojson.Marshal,
 		unmarshal: func(data []byte, p payload) error {
 			return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, p)
 		},
@@ -27,8 +27,8 @@ var (
 	}
 	protobufStack = stack{
 		contentType: "application/protobuf",
-		marshal:     func(p payload) ([]byte, error) { return proto.Marshal(p) },
-		unmarshal:   func(data []byte, p payload) error { return proto.Unmarshal(data, p) },
+		marshal:     proto.Marshal,
+		unmarshal:   proto.Unmarshal,
 		validate:    jsonStack.validate,
 	}
 	// generatedStack is vtprotobuf with protoc-gen-validate. It has no JSON.
