@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/gofile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 )
 
 // kinds has, for each kind of value, what follows Write and Read in the names of
@@ -54,7 +55,7 @@ func writeField(out *gofile.File, field *protogen.Field) jen.Code {
 	}
 
 	named := jen.Id("e.Field").Call(jen.Lit(field.Desc.Index()))
-	write := jen.Qual(support, "Write"+kinds[valueOf(field).Desc.Kind()])
+	write := jen.Qual(support, "Write"+kinds[model.ElementOf(field).Desc.Kind()])
 	switch {
 	case field.Desc.IsMap():
 		write = jen.Qual(support, "WriteMap").Call(named, value, write)
@@ -85,8 +86,8 @@ func nonZero(field *protogen.Field, value jen.Code) jen.Code {
 // readField is the statement that reads a field of m from d.
 func readField(out *gofile.File, field *protogen.Field) jen.Code {
 	d := jen.Id("d")
-	value := jen.Qual(support, "Read"+kinds[valueOf(field).Desc.Kind()])
-	if ident, ok := namedType(valueOf(field)); ok {
+	value := jen.Qual(support, "Read"+kinds[model.ElementOf(field).Desc.Kind()])
+	if ident, ok := namedType(model.ElementOf(field)); ok {
 		value.Index(out.Ident(ident))
 	}
 	switch {
@@ -112,20 +113,12 @@ func readField(out *gofile.File, field *protogen.Field) jen.Code {
 // goType is the type that the field's getter returns.
 func goType(out *gofile.File, field *protogen.Field) jen.Code {
 	if field.Desc.IsMap() {
-		return jen.Map(goType(out, field.Message.Fields[0])).Add(goType(out, valueOf(field)))
+		return jen.Map(goType(out, field.Message.Fields[0])).Add(goType(out, model.ElementOf(field)))
 	}
 	if field.Desc.IsList() {
 		return jen.Index().Add(out.TypeOf(field))
 	}
 	return out.TypeOf(field)
-}
-
-// valueOf returns the value field of a map's entries, and any other field as it is.
-func valueOf(field *protogen.Field) *protogen.Field {
-	if field.Desc.IsMap() {
-		return field.Message.Fields[1]
-	}
-	return field
 }
 
 // namedType returns the field's message or enum type.

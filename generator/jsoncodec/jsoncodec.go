@@ -21,9 +21,10 @@ const support = gofile.Impl + "/pbjson"
 // Emit registers the dispatch of the messages in the file's payloads.
 func Emit(out *gofile.File, file *model.File) {
 	out.Support(support)
-	for _, message := range reachable(file.Payloads()) {
+	for _, message := range model.Reachable(file.Payloads()...) {
 		pointer := jen.Op("*").Add(out.Ident(message.GoIdent))
 		switch {
+		case message.Desc.ParentFile().Package() == "google.protobuf": // pbjson knows the well-known types.
 		case len(message.Fields) == 0, slices.ContainsFunc(message.Fields, dependsOnBuildTag):
 		case message.GoIdent.GoImportPath == file.GoImportPath:
 			register(out, message, pointer, pointer)
@@ -31,27 +32,6 @@ func Emit(out *gofile.File, file *model.File) {
 			register(out, message, pointer, declareAccessors(out, message))
 		}
 	}
-}
-
-// reachable lists the payloads and the messages in them, each once. It leaves out the well-known types.
-func reachable(payloads []*protogen.Message) []*protogen.Message {
-	var messages []*protogen.Message
-	seen := map[*protogen.Message]bool{}
-	var visit func(*protogen.Message)
-	visit = func(message *protogen.Message) {
-		if message == nil || seen[message] || message.Desc.ParentFile().Package() == "google.protobuf" {
-			return
-		}
-		seen[message] = true
-		messages = append(messages, message)
-		for _, field := range message.Fields {
-			visit(valueOf(field).Message)
-		}
-	}
-	for _, payload := range payloads {
-		visit(payload)
-	}
-	return messages
 }
 
 // suitsInterface decides about a message of another Go package. Its API level here
@@ -62,7 +42,7 @@ func suitsInterface(message *protogen.Message) bool {
 		return false
 	}
 	for _, field := range message.Fields {
-		if ident, ok := namedType(valueOf(field)); ok && isInternal(ident) {
+		if ident, ok := namedType(model.ElementOf(field)); ok && isInternal(ident) {
 			return false
 		}
 	}

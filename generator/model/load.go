@@ -122,3 +122,11 @@ func Reachable(roots ...*protogen.Message) []*protogen.Message {
 	}
 	return messages
 }
+
+// ElementOf returns the field that gives the type of what a field holds: for a map, that of its values.
+func ElementOf(field *protogen.Field) *protogen.Field {
+	if field.Desc.IsMap() {
+		return field.Message.Fields[1]
+	}
+	return field
+}

@@ -7,6 +7,8 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/gofeaturespb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 )
 
 // receiver is the parameter of a message's function.
@@ -14,7 +16,7 @@ const receiver = "m"
 
 // canRead reports whether generated code can name a field's getter and its type.
 func (w *writer) canRead(field *protogen.Field) bool {
-	element := elementOf(field)
+	element := model.ElementOf(field)
 	if element.Message != nil && !w.out.CanImport(element.Message.GoIdent.GoImportPath) ||
 		element.Enum != nil && !w.out.CanImport(element.Enum.GoIdent.GoImportPath) {
 		return false

@@ -52,7 +52,7 @@ func (p *proof) share(kind, content string, declare func(name string) jen.Code) 
 // If the message is asking anyway, that is cheaper than a question of the field's own.
 func (w *writer) field(field *protogen.Field, inOneofRule, asking bool) (valid condition, ask bool) {
 	rules := model.FieldRules(field)
-	if rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS || rules == nil && !w.ruled[elementOf(field).Message] {
+	if rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS || rules == nil && !w.ruled[model.ElementOf(field).Message] {
 		return condition{}, false
 	}
 	optional := field.Desc.HasPresence() || rules.GetIgnore() == validate.Ignore_IGNORE_IF_ZERO_VALUE ||
@@ -96,7 +96,7 @@ func (p *proof) own(field *protogen.Field, rules *validate.FieldRules) parts {
 		own.key = p.element(keyName, field.Message.Fields[0], rules.GetMap().GetKeys())
 	}
 	if field.Desc.Cardinality() == protoreflect.Repeated {
-		own.element = p.element(elementName, elementOf(field), elementRules(rules))
+		own.element = p.element(elementName, model.ElementOf(field), elementRules(rules))
 	}
 	return own
 }
@@ -133,7 +133,7 @@ func unlessIgnored(name string, field *protogen.Field, rules *validate.FieldRule
 
 // contents joins the conditions in own with those for the messages in the field, so that one loop serves both.
 func (w *writer) contents(field *protogen.Field, rules *validate.FieldRules, own parts) condition {
-	inner, each := elementOf(field), elementRules(rules)
+	inner, each := model.ElementOf(field), elementRules(rules)
 	switch {
 	case !w.ruled[inner.Message] || each.GetIgnore() == validate.Ignore_IGNORE_ALWAYS:
 	case field.Desc.Cardinality() != protoreflect.Repeated:
@@ -153,7 +153,7 @@ func (w *writer) allParts(field *protogen.Field, own parts) condition {
 	if each.isTrivial() {
 		return own.whole
 	}
-	loop, parameters := "Items", []jen.Code{jen.Id(elementName).Add(w.out.TypeOf(elementOf(field)))}
+	loop, parameters := "Items", []jen.Code{jen.Id(elementName).Add(w.out.TypeOf(model.ElementOf(field)))}
 	if field.Desc.IsMap() {
 		loop, parameters = "Pairs", []jen.Code{jen.Id(keyName).Add(w.out.TypeOf(field.Message.Fields[0])), parameters[0]}
 	}

@@ -60,7 +60,7 @@ func (w *writer) canProve(message *protogen.Message) bool {
 		if field.Oneof != nil {
 			oneof = model.OneofRules(field.Oneof)
 		}
-		isRead := oneof != nil || model.FieldRules(field) != nil || w.ruled[elementOf(field).Message] || isInOneofRule(field, rules)
+		isRead := oneof != nil || model.FieldRules(field) != nil || w.ruled[model.ElementOf(field).Message] || isInOneofRule(field, rules)
 		return isRead && (!w.canRead(field) || !hasOnly(oneof.ProtoReflect(), "required"))
 	})
 }

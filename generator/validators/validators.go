@@ -90,7 +90,7 @@ func reaching(messages []*protogen.Message, isTarget func(*protogen.Message) boo
 	containers := map[*protogen.Message][]*protogen.Message{}
 	for _, message := range messages {
 		for _, field := range message.Fields {
-			if inner := elementOf(field).Message; inner != nil {
+			if inner := model.ElementOf(field).Message; inner != nil {
 				containers[inner] = append(containers[inner], message)
 			}
 		}
@@ -103,12 +103,4 @@ func reaching(messages []*protogen.Message, isTarget func(*protogen.Message) boo
 		}
 	}
 	return found
-}
-
-// elementOf returns the field that gives the type of what a field holds: for a map, that of its values.
-func elementOf(field *protogen.Field) *protogen.Field {
-	if field.Desc.IsMap() {
-		return field.Message.Fields[1]
-	}
-	return field
 }
