@@ -63,7 +63,7 @@ func (x Extensions) All() iter.Seq2[string, Value] {
 	}
 }
 
-// Set adds or replaces an attribute. Validate reports a bad name or value.
+// Set adds or replaces an attribute. A bad name or value makes the event invalid.
 func (x *Extensions) Set(name string, value Value) {
 	i, found := x.find(name)
 	after := x.sorted[i:]
@@ -82,20 +82,6 @@ func (x *Extensions) Delete(name string) {
 	if i, ok := x.find(name); ok {
 		x.sorted = slices.Concat(x.sorted[:i], x.sorted[i+1:])
 	}
-}
-
-// Validate returns an error that names the first attribute with a bad name or value.
-func (x Extensions) Validate() error {
-	for _, e := range x.sorted {
-		err := CheckExtensionName(e.Name)
-		if err == nil {
-			err = e.Value.Validate()
-		}
-		if err != nil {
-			return fmt.Errorf("extension %.80q: %w", e.Name, err)
-		}
-	}
-	return nil
 }
 
 // String lists the attributes for people to read.

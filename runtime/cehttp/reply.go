@@ -86,7 +86,7 @@ func (m message) writeReply(w http.ResponseWriter) {
 // handleReply passes the events in a successful response, if it has any, to the
 // reply handler. With an error it says whether to try the delivery again.
 func (s *Sender) handleReply(ctx context.Context, response *http.Response) (retry bool, err error) {
-	if !binding.HTTP.HasEvent(headerPairs(response.Header)) {
+	if !binding.HTTP.HasEvent(binding.Pairs(response.Header)) {
 		return false, nil
 	}
 	events, _, err := s.config.readEvents(response.Header, response.Body, response.ContentLength, nil)

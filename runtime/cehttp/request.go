@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"iter"
 	"maps"
 	"net/http"
 
@@ -56,23 +55,11 @@ func (c *config) readEvents(header http.Header, content io.Reader, length int64,
 	if err != nil {
 		return nil, false, err
 	}
-	events, batch, err = binding.HTTP.ReadAll(headerPairs(header), body, c.maxBatchEvents)
+	events, batch, err = binding.HTTP.ReadAll(binding.Pairs(header), body, c.maxBatchEvents)
 	if errors.Is(err, format.ErrBatchTooLong) {
 		err = invalidf("the batch is %w: the limit is %d events", ErrTooLarge, c.maxBatchEvents)
 	}
 	return events, batch, err
-}
-
-func headerPairs(header http.Header) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		for name, values := range header {
-			for _, value := range values {
-				if !yield(name, value) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // WriteRequest validates e and makes it the headers and body of r, in place of

@@ -37,9 +37,9 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	if err == nil {
 		return nil
 	}
-	failed := &runtime.SendError{}
+	outcomes := make([]error, len(events))
 	for i := accepted; i < len(events); i++ {
-		failed.Failures = append(failed.Failures, runtime.SendFailure{Index: i, Event: events[i], Err: err, Retryable: true})
+		outcomes[i] = err
 	}
-	return failed
+	return sending.Report(events, outcomes, func(error) bool { return true })
 }

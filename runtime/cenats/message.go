@@ -63,15 +63,7 @@ func (s *source) decode(ctx context.Context, msg *nats.Msg) (*message, error) {
 		}
 		m.Event, m.Err, m.Size = m.letter.Event, m.letter.invalid, max(m.Size, len(m.letter.Body))
 	} else {
-		m.Event, m.Err = binding.NATS.Read(func(yield func(name, value string) bool) {
-			for name, values := range msg.Header {
-				for _, value := range values {
-					if !yield(name, value) {
-						return
-					}
-				}
-			}
-		}, msg.Data)
+		m.Event, m.Err = binding.NATS.Read(binding.Pairs(msg.Header), msg.Data)
 	}
 	if m.Err == nil {
 		m.Key = m.Event.PartitionKey()

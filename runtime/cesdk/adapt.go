@@ -27,7 +27,7 @@ func NewSender(c client.Client) runtime.Sender {
 		if err != nil {
 			return err
 		}
-		var failures []runtime.SendFailure
+		outcomes := make([]error, len(events))
 		failedKeys := map[string]bool{}
 		for i, e := range events {
 			key, result := e.PartitionKey(), runtime.ErrNotSent
@@ -35,14 +35,10 @@ func NewSender(c client.Client) runtime.Sender {
 				result = c.Send(withMode(ctx, e), converted[i])
 			}
 			if !protocol.IsACK(result) {
-				failedKeys[key] = key != ""
-				failures = append(failures, runtime.SendFailure{Index: i, Event: e, Err: result, Retryable: canRetry(result)})
+				failedKeys[key], outcomes[i] = key != "", result
 			}
 		}
-		if failures != nil {
-			return &runtime.SendError{Failures: failures}
-		}
-		return nil
+		return sending.Report(events, outcomes, canRetry)
 	})
 }
 
@@ -54,7 +50,7 @@ func withMode(ctx context.Context, e *runtime.Event) context.Context {
 	return sdkbinding.WithForceStructured(ctx)
 }
 
-func canRetry(result protocol.Result) bool {
+func canRetry(result error) bool {
 	if retried, ok := errors.AsType[*sdkhttp.RetriesResult](result); ok {
 		result = retried.Result // It has no Unwrap.
 	}

@@ -13,6 +13,19 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
+// Pairs yields each value of an HTTP or NATS header, with its name.
+func Pairs(header map[string][]string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for name, values := range header {
+			for _, value := range values {
+				if !yield(name, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Read returns the one event in a message, validated. Its error is a received
 // [*runtime.InvalidEventError]. In binary mode the event keeps body and the
 // header values, so the caller must not reuse their memory.
