@@ -4,6 +4,7 @@ package brokers
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -38,26 +39,20 @@ func startNATSCluster(t *testing.T) *natsCluster {
 	return c
 }
 
-func (c *natsCluster) newTopic(t testing.TB) topic {
+func (c *natsCluster) newTopic(t testing.TB) topic { return c.newStream(t) }
+
+func (c *natsCluster) newStream(t testing.TB) *natsStream {
 	c.newest = c.nodes[0].newStream(t, jetstream.StreamConfig{Replicas: 3})
 	return c.newest
 }
 
 // restart takes the node that leads the newest stream's consumer.
 func (c *natsCluster) restart(t *testing.T) {
-	durable, err := c.newest.js.Consumer(t.Context(), c.newest.name, billing)
-	check(t, err)
-	for _, node := range c.nodes {
-		if node.options.ServerName == durable.CachedInfo().Cluster.Leader {
-			node.restart(t)
-		}
-	}
-}
-
-func TestInteropNATSCluster(t *testing.T) {
-	t.Parallel()
-	c := startNATSCluster(t)
-	t.Run("dead letters", func(t *testing.T) { testDeadLetters(t, c.newTopic(t)) })
-	t.Run("stop with a backlog", func(t *testing.T) { testStopWithBacklog(t, c.newTopic(t)) })
-	t.Run("the leader restarts", func(t *testing.T) { scenarioRestart(t, c) })
+	var info *jetstream.ConsumerInfo
+	eventually(t, "the consumer has a leader", func() bool {
+		info, _ = c.newest.durableInfo(billing)
+		return info != nil
+	})
+	leader := slices.IndexFunc(c.nodes, func(node *natsServer) bool { return node.options.ServerName == info.Cluster.Leader })
+	c.nodes[leader].restart(t)
 }

@@ -2,6 +2,7 @@ package brokers
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net"
 	"testing"
@@ -68,12 +69,13 @@ type natsStream struct {
 	*cenats.Sender
 	js        jetstream.JetStream
 	url, name string
+	replicas  int
 }
 
 func (s *natsServer) newTopic(t testing.TB) topic { return s.newStream(t, jetstream.StreamConfig{}) }
 
 func (s *natsServer) newStream(t testing.TB, config jetstream.StreamConfig) *natsStream {
-	n := &natsStream{url: s.server.ClientURL(), name: uniqueName()}
+	n := &natsStream{url: s.server.ClientURL(), name: uniqueName(), replicas: config.Replicas}
 	var err error
 	n.js, err = connectNATS(n.url)
 	check(t, err)
@@ -124,12 +126,25 @@ func (n *natsStream) publish(t *testing.T, subject string, headers []cedelivery.
 
 func (n *natsStream) largestBody() int { return int(n.js.Conn().MaxPayload()) - 64 }
 
-func (n *natsStream) unsettled(name string) (int, error) {
+// durableInfo refuses the blank answer of a replica that is starting.
+func (n *natsStream) durableInfo(name string) (*jetstream.ConsumerInfo, error) {
 	durable, err := n.js.Consumer(context.Background(), n.name, name)
+	if err != nil {
+		return nil, err
+	}
+	info := durable.CachedInfo()
+	if n.replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return nil, errors.New("the answer is not the leader's")
+	}
+	return info, nil
+}
+
+func (n *natsStream) unsettled(name string) (int, error) {
+	info, err := n.durableInfo(name)
 	if err != nil {
 		return 0, err
 	}
-	return int(durable.CachedInfo().NumPending) + durable.CachedInfo().NumAckPending, nil
+	return int(info.NumPending) + info.NumAckPending, nil
 }
 
 func (n *natsStream) letterStream(t *testing.T) jetstream.Stream {

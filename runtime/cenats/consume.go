@@ -41,6 +41,8 @@ type consumer struct {
 	policy  cedelivery.Policy
 	letters *letterStore
 	loop    *delivery.Loop
+	// replicated says whether the stream is kept on several servers.
+	replicated bool
 	// events reads the stream, and resent the dead letters that were sent again.
 	events, resent *source
 }
@@ -73,7 +75,7 @@ func openConsumer(ctx context.Context, js jetstream.JetStream, h runtime.Handler
 		policy.MaxHeldEvents = min(policy.MaxHeldEvents, limit)
 	}
 	policy.Logger = policy.Logger.With("stream", cfg.Stream, "durable", cfg.Durable)
-	c := &consumer{js: js, policy: policy, letters: letters}
+	c := &consumer{js: js, policy: policy, letters: letters, replicated: stream.CachedInfo().Config.Replicas > 1}
 	c.events, c.resent = newSource(c, durable), newSource(c, resent)
 	return c, nil
 }

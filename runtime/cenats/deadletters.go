@@ -57,9 +57,16 @@ func eachLetter(ctx context.Context, js jetstream.JetStream, cfg ConsumerConfig,
 	if err != nil {
 		return err
 	}
-	for next, last := uint64(1), stream.CachedInfo().State.LastSeq; next <= last; {
+	// Only the leader answers this, whereas the stream's state may be a stale replica's.
+	last, err := stream.GetLastMsgForSubject(ctx, s.subject(kindDead))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for next := uint64(1); next <= last.Sequence; {
 		msg, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(s.subject(kindDead)))
-		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && msg.Sequence > last {
+		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && msg.Sequence > last.Sequence {
 			return nil
 		} else if err != nil {
 			return err

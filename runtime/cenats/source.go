@@ -22,6 +22,8 @@ const (
 	deniedTimesWhenDeleted = 10
 )
 
+var errNoLeader = errors.New("the durable's leader has not answered")
+
 // source feeds the messages of one durable to the loop.
 type source struct {
 	*consumer
@@ -89,7 +91,7 @@ func (s *source) readUntilError(ctx context.Context) error {
 // waits out their AckWait. So keyed messages are delayed until those are back,
 // unless another process reads the durable too, which rules order out anyway.
 func (s *source) catchUp(ctx context.Context, p *puller) error {
-	start, err := s.durable.Info(ctx)
+	start, err := s.leaderInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -123,7 +125,7 @@ func (s *source) catchUp(ctx context.Context, p *puller) error {
 		if err != nil {
 			return err
 		}
-		if info, err = s.durable.Info(ctx); err != nil {
+		if info, err = s.leaderInfo(ctx); err != nil {
 			return err
 		}
 	}
@@ -133,6 +135,16 @@ func (s *source) catchUp(ctx context.Context, p *puller) error {
 	}
 	s.delayed, s.delayedLoad = nil, delivery.Load{}
 	return nil
+}
+
+// leaderInfo returns the durable's state. A replica that is starting can answer
+// before the leader does, with counts that are zero or out of date.
+func (s *source) leaderInfo(ctx context.Context) (*jetstream.ConsumerInfo, error) {
+	info, err := s.durable.Info(ctx)
+	if err == nil && s.replicated && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return nil, errNoLeader
+	}
+	return info, err
 }
 
 func (s *source) deliver(m *message) {
