@@ -22,7 +22,7 @@ func (c *comparison) expressions(pair messagePair, others counterparts) {
 		}
 		for _, condition := range conditionsOf(d.receiver) {
 			// A rule about fields that the sender lacks does no harm if it allows their absence.
-			if !slices.Contains(promised, condition) && !constraint.HoldsWhatever(condition, d.receiver, others.of(others.of(d.receiver.Fields))) {
+			if !slices.Contains(promised, condition) && !d.receiverVersion.rules.HoldsWhatever(condition, d.receiver, others.of(others.of(d.receiver.Fields))) {
 				breaks |= d.breaks
 				changes = append(changes, "it "+d.change+" requires "+condition)
 			}

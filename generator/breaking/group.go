@@ -12,17 +12,17 @@ import (
 
 // direction is one version of a message reading the other's events.
 type direction struct {
-	receiver, sender *protogen.Message
-	senderVersion    *version
-	breaks           Side
+	receiver, sender               *protogen.Message
+	receiverVersion, senderVersion *version
+	breaks                         Side
 	// change says what became of a demand of the receiver's that the sender does not make.
 	change string
 }
 
 func (c *comparison) directions(pair messagePair) [2]direction {
 	return [2]direction{
-		{pair.now, pair.old, c.before, NewReceivers, "now"},
-		{pair.old, pair.now, c.after, OldReceivers, "no longer"},
+		{pair.now, pair.old, c.after, c.before, NewReceivers, "now"},
+		{pair.old, pair.now, c.before, c.after, OldReceivers, "no longer"},
 	}
 }
 

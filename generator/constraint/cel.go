@@ -10,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/dynamicpb"
 )
 
@@ -75,22 +76,18 @@ func negate(e ast.Expr) ast.Expr {
 
 // HoldsWhatever reports whether a condition on a message holds for any values of
 // the given fields, as long as its other fields are absent.
-func HoldsWhatever(condition string, message *protogen.Message, fields []*protogen.Field) bool {
-	env, err := celEnvironment()
-	if err != nil {
-		return false
+func (x *Index) HoldsWhatever(condition string, message *protogen.Message, fields []*protogen.Field) bool {
+	original := dynamicpb.NewMessage(message.Desc)
+	var program cel.Program
+	empty, err := x.apart.convert(original)
+	if err == nil {
+		program, err = partialProgram(condition, empty)
 	}
-	empty := dynamicpb.NewMessage(message.Desc)
-	if env, err = env.Extend(cel.Types(empty), cel.Variable("this", cel.ObjectType(string(message.Desc.FullName())))); err != nil {
-		return false
-	}
-	checked, issues := env.Compile(condition)
-	if issues.Err() != nil {
-		return false
-	}
-	program, err := env.Program(checked, cel.EvalOptions(cel.OptPartialEval))
-	if err != nil {
-		return false
+	if err != nil { // The condition may name a type that no field leads to.
+		empty = original
+		if program, err = partialProgram(condition, empty); err != nil {
+			return false
+		}
 	}
 	unknown := []*cel.AttributePatternType{cel.AttributePattern("now")}
 	for _, field := range fields {
@@ -102,4 +99,20 @@ func HoldsWhatever(condition string, message *protogen.Message, fields []*protog
 	}
 	result, _, err := program.Eval(variables)
 	return err == nil && (result == types.True || result == types.String(""))
+}
+
+// partialProgram compiles a condition on a message, for evaluation with some values unknown.
+func partialProgram(condition string, this proto.Message) (cel.Program, error) {
+	env, err := celEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	if env, err = env.Extend(cel.Types(this), cel.Variable("this", cel.ObjectType(string(proto.MessageName(this))))); err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(condition)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	return env.Program(checked, cel.EvalOptions(cel.OptPartialEval))
 }

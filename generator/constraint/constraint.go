@@ -21,12 +21,13 @@ type Index struct {
 	fields     map[*protogen.Field]*Value
 	absent     map[*protogen.Field]bool
 	extensions func() protoregistry.ExtensionTypeResolver
+	apart      *apart
 	validator  func() (protovalidate.Validator, error)
 }
 
 // NewIndex returns an index that reads and compiles rules as they are asked for.
 func NewIndex(schema *model.Schema) *Index {
-	x := &Index{fields: map[*protogen.Field]*Value{}, absent: map[*protogen.Field]bool{}, extensions: sync.OnceValue(schema.ExtensionTypes)}
+	x := &Index{fields: map[*protogen.Field]*Value{}, absent: map[*protogen.Field]bool{}, extensions: sync.OnceValue(schema.ExtensionTypes), apart: newApart()}
 	x.validator = sync.OnceValues(func() (protovalidate.Validator, error) {
 		return protovalidate.New(protovalidate.WithExtensionTypeResolver(x.extensions()))
 	})

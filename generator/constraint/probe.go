@@ -28,12 +28,30 @@ type probe struct {
 }
 
 // Validate returns protovalidate's verdict on a message of the schema.
-func (x *Index) Validate(message proto.Message, options ...protovalidate.ValidationOption) error {
+func (x *Index) Validate(message proto.Message) error {
+	return x.validate(message, nil)
+}
+
+// validate checks the rules of one field of the message, or all if that is nil.
+func (x *Index) validate(message proto.Message, only protoreflect.FieldDescriptor) error {
 	validator, err := x.validator()
 	if err != nil {
 		return err
 	}
-	return validator.Validate(message, options...)
+	check := func(message proto.Message) error {
+		return validator.Validate(message, protovalidate.WithFilter(protovalidate.FilterFunc(func(m protoreflect.Message, d protoreflect.Descriptor) bool {
+			// Items, keys and values come without a descriptor.
+			return only == nil || m == message.ProtoReflect() && (d == nil || d.FullName() == only.FullName())
+		})))
+	}
+	// The copy gives no verdict if a rule names a type that no field leads to.
+	if converted, err := x.apart.convert(message); err == nil {
+		err = check(converted)
+		if _, refused := errors.AsType[*protovalidate.ValidationError](err); refused || err == nil {
+			return err
+		}
+	}
+	return check(message)
 }
 
 // MayBeAbsent reports whether an event that leaves out the field can be valid.
@@ -69,10 +87,7 @@ func (v *Value) Accepts(value protoreflect.Value) bool {
 }
 
 func (p probe) passes(holder *dynamicpb.Message) bool {
-	err := p.index.Validate(holder, protovalidate.WithFilter(protovalidate.FilterFunc(func(m protoreflect.Message, d protoreflect.Descriptor) bool {
-		// Items, keys and values come without a descriptor.
-		return m == protoreflect.Message(holder) && (d == nil || d == p.field.Desc)
-	})))
+	err := p.index.validate(holder, p.field.Desc)
 	failure, ok := errors.AsType[*protovalidate.ValidationError](err)
 	if !ok {
 		return err == nil
