@@ -117,8 +117,12 @@ func TestInteropInstallFromAGitURLAndUseProtoc(t *testing.T) {
 
 func TestInteropInstallFromAnArchive(t *testing.T) {
 	n := arrive(t)
+	// An uncommitted file is not in the source archive, so it must not be in the plugin either.
+	n.shell(n.clone, `echo 'package main; func init() { panic("uncommitted") }' > cmd/protoc-gen-cloudevents/draft.go`)
 	// Without -trimpath, the build can use the cache that the other tests have filled.
 	n.shell(n.clone, `make dist DISTFLAGS= PLATFORMS="$1" && cp dist/* "$2"`, runtime.GOOS+"/"+runtime.GOARCH, n.shop)
+	// A file that only an earlier version had.
+	n.shell(n.shop, `mkdir -p "$1" && echo 'package removed' > "$1/removed.go"`, "../protoc-gen-cloudevents-source/runtime")
 	n.follow("docs/install.md", "sha256sum")
 	if version := n.shell(n.shop, "protoc-gen-cloudevents --version"); !strings.HasSuffix(version, n.shell(n.clone, "git describe --always")) {
 		t.Errorf("version = %s", version)

@@ -1,5 +1,6 @@
 // Command dist builds release archives in dist/ for the platforms named, as in
-// linux/amd64, with an archive of the source and a file of checksums.
+// linux/amd64, with an archive of the source and a file of checksums. All of
+// them come from the last commit, so that the plugin and the runtime match.
 package main
 
 import (
@@ -32,11 +33,19 @@ func main() {
 }
 
 func release(platforms []string) error {
-	described, err := run(nil, "git", "describe", "--tags", "--always", "--dirty")
+	described, err := run(nil, "git", "describe", "--tags", "--always")
 	if err != nil {
 		return err
 	}
 	version := strings.TrimSpace(string(described))
+	tree, err := os.MkdirTemp("", name)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(tree)
+	if err := exportCommit(tree); err != nil {
+		return err
+	}
 	if err := errors.Join(os.RemoveAll("dist"), os.Mkdir("dist", 0o777)); err != nil {
 		return err
 	}
@@ -48,7 +57,7 @@ func release(platforms []string) error {
 		return os.WriteFile(filepath.Join("dist", file), content, 0o666)
 	}
 	for _, platform := range platforms {
-		suffix, content, err := binaryArchive(platform, version)
+		suffix, content, err := binaryArchive(tree, platform, version)
 		if err != nil {
 			return err
 		}
@@ -64,7 +73,27 @@ func release(platforms []string) error {
 	return errors.Join(publish("source.tar.gz", source), os.WriteFile("dist/checksums.txt", checksums.Bytes(), 0o666))
 }
 
-func binaryArchive(platform, version string) (suffix string, content []byte, err error) {
+// exportCommit writes the files of the last commit to dir.
+func exportCommit(dir string) error {
+	changes, err := run(nil, "git", "status", "--porcelain")
+	if err != nil {
+		return err
+	}
+	if len(changes) > 0 {
+		log.Print("uncommitted changes are left out")
+	}
+	content, err := run(nil, "git", "archive", "--format=zip", "HEAD")
+	if err != nil {
+		return err
+	}
+	files, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(dir, files)
+}
+
+func binaryArchive(tree, platform, version string) (suffix string, content []byte, err error) {
 	dir, err := os.MkdirTemp("", name)
 	if err != nil {
 		return "", nil, err
@@ -72,7 +101,7 @@ func binaryArchive(platform, version string) (suffix string, content []byte, err
 	defer os.RemoveAll(dir)
 	goos, goarch, _ := strings.Cut(platform, "/")
 	environment := []string{"CGO_ENABLED=0", "GOOS=" + goos, "GOARCH=" + goarch}
-	args := append([]string{"build", "-ldflags", "-s -X main.version=" + version, "-o", dir}, strings.Fields(*buildFlags)...)
+	args := append([]string{"build", "-C", tree, "-ldflags", "-s -X main.version=" + version, "-o", dir}, strings.Fields(*buildFlags)...)
 	if _, err := run(environment, "go", append(args, "./cmd/"+name)...); err != nil {
 		return "", nil, err
 	}
