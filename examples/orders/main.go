@@ -22,6 +22,9 @@ func main() {
 	flag.Parse()
 
 	log.SetFlags(0)
+	if flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q; see -help", flag.Arg(0))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *kind, *address, *service)
 	stop()

@@ -25,3 +25,10 @@ func TestBillingReceivesWhatOrdersSends(t *testing.T) {
 		}
 	}
 }
+
+func TestATransportWithoutItsFlagIsRefused(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "go", "run", ".", "memory").CombinedOutput()
+	if err == nil || !strings.Contains(string(output), `unexpected argument "memory"`) {
+		t.Errorf("%v, and printed:\n%s", err, output)
+	}
+}

@@ -78,7 +78,8 @@ func openNATS(ctx context.Context, address string) (transport, error) {
 	}
 	js, err := jetstream.New(connection)
 	if err == nil {
-		_, err = js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}})
+		// This accepts a stream with the same settings. CreateOrUpdateStream would reset one with others.
+		_, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}})
 	}
 	if err != nil {
 		connection.Close()
