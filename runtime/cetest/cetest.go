@@ -31,7 +31,7 @@ func (r *Recorder) Send(ctx context.Context, events ...*runtime.Event) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if cause := errors.Join(r.failure, ctx.Err()); cause != nil {
+	if cause := errors.Join(r.failure, ctx.Err()); cause != nil && len(events) > 0 {
 		failures := make([]runtime.SendFailure, len(events))
 		for i, e := range events {
 			failures[i] = runtime.SendFailure{Index: i, Event: e, Err: cause, Retryable: true}

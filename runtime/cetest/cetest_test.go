@@ -54,6 +54,14 @@ func TestAnOutageHasTheEventRetried(t *testing.T) {
 	}
 }
 
+func TestSendingNothingSucceedsDuringAnOutage(t *testing.T) {
+	var recorder cetest.Recorder
+	recorder.FailWith(errors.New("broker down"))
+	if err := recorder.Send(t.Context()); err != nil {
+		t.Errorf("Send = %v, want nil as from a real sender", err)
+	}
+}
+
 func TestRecorderRefusesInvalidEventsAndCopiesTheRest(t *testing.T) {
 	var recorder cetest.Recorder
 	e := &runtime.Event{Attributes: runtime.Attributes{ID: "1", Source: "/a", Type: "t"}, Data: []byte("one")}
