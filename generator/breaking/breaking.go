@@ -31,6 +31,7 @@ func Compare(before, after *model.Schema) []Finding {
 
 // version is one of the two schemas.
 type version struct {
+	schema    *model.Schema
 	rules     *constraint.Index
 	byType    map[string]*model.Event
 	byMessage map[protoreflect.Name][]*model.Event
@@ -41,6 +42,7 @@ type version struct {
 
 func newVersion(schema *model.Schema) *version {
 	v := &version{
+		schema:     schema,
 		rules:      constraint.NewIndex(schema),
 		byType:     map[string]*model.Event{},
 		byMessage:  map[protoreflect.Name][]*model.Event{},

@@ -39,20 +39,15 @@ func conditionsOf(message *protogen.Message) []string {
 	return conditions
 }
 
-var fieldReference = regexp.MustCompile(`(\bhas\()?\bthis\.(\w+)\)?`)
+var fieldReference = regexp.MustCompile(`\bthis\.\w+`)
 
 // translate rewrites a condition on a message with the field names of the other version.
 func (others counterparts) translate(condition string, message *protogen.Message) string {
 	return fieldReference.ReplaceAllStringFunc(condition, func(reference string) string {
-		name := fieldReference.FindStringSubmatch(reference)[2]
-		field := message.Desc.Fields().ByName(protoreflect.Name(name))
+		field := message.Desc.Fields().ByName(protoreflect.Name(strings.TrimPrefix(reference, "this.")))
 		if field == nil || others[message.Fields[field.Index()]] == nil {
 			return reference
 		}
-		other := others[message.Fields[field.Index()]].Desc
-		if strings.HasPrefix(reference, "has(") && field.HasPresence() && !other.HasPresence() {
-			return "" // A zero that is set here is unset there, so the condition promises nothing.
-		}
-		return strings.Replace(reference, "this."+name, "this."+string(other.Name()), 1)
+		return "this." + string(others[message.Fields[field.Index()]].Desc.Name())
 	})
 }

@@ -33,8 +33,9 @@ func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []
 		for _, group := range groupsOf(d.receiver, pair.ruled) {
 			sent := others.of(group.Fields)
 			exclusive := len(sent) < 2 || slices.ContainsFunc(promised, func(g constraint.Group) bool { return subset(sent, g.Fields) })
-			present := slices.ContainsFunc(promised, func(g constraint.Group) bool { return g.Required && subset(g.Fields, sent) }) ||
-				slices.ContainsFunc(sent, func(f *protogen.Field) bool { return !d.senderVersion.mayBeAbsent(f, pair.ruled) })
+			seen := slices.DeleteFunc(slices.Clone(sent), func(f *protogen.Field) bool { return d.senderVersion.losesZero(f, others[f]) })
+			present := slices.ContainsFunc(promised, func(g constraint.Group) bool { return g.Required && subset(g.Fields, seen) }) ||
+				slices.ContainsFunc(seen, func(f *protogen.Field) bool { return !d.senderVersion.mayBeAbsent(f, pair.ruled) })
 			current := sent
 			if d.breaks == NewReceivers {
 				current = others.of(sent)
@@ -48,15 +49,18 @@ func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []
 			}
 			if group.Required && !present {
 				c.reportAt(placeOf(group, current, pair, d), rulesRule[d.breaks], d.breaks,
-					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), alternatives(promised, sent))
+					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), whyUnset(promised, sent, seen))
 			}
 		}
 	}
 	return regrouped
 }
 
-// alternatives explains a required group to which the sender has more cases than the receiver knows.
-func alternatives(promised []constraint.Group, known []*protogen.Field) string {
+// whyUnset explains a required group whose cases the sender sets: one reads as unset, or the receiver does not know it.
+func whyUnset(promised []constraint.Group, known, seen []*protogen.Field) string {
+	if lost := slices.DeleteFunc(slices.Clone(known), func(f *protogen.Field) bool { return slices.Contains(seen, f) }); len(lost) > 0 {
+		return "; without presence, a zero in " + names(lost) + " does not count"
+	}
 	for _, group := range promised {
 		if group.Required && len(known) > 0 && subset(known, group.Fields) {
 			return "; the sender's cases are [" + names(group.Fields) + "]"
@@ -97,17 +101,6 @@ func oneofName(field *protogen.Field) protoreflect.Name {
 		return ""
 	}
 	return field.Oneof.Desc.Name()
-}
-
-// oneofPresence reports a field without presence that joins or leaves a oneof, where being set selects a case.
-func (c *comparison) oneofPresence(old, now *protogen.Field) {
-	const effect = "so a zero value from the other version reads as no case of the oneof"
-	switch {
-	case oneofName(now) != "" && !old.Desc.HasPresence():
-		c.reportAt(now.Desc, fieldOneofChanged, NewReceivers, "moved into oneof %s, %s", oneofName(now), effect)
-	case oneofName(old) != "" && !now.Desc.HasPresence():
-		c.reportAt(now.Desc, fieldOneofChanged, OldReceivers, "moved out of oneof %s, %s", oneofName(old), effect)
-	}
 }
 
 // of returns the counterparts of those fields that have one.

@@ -74,6 +74,9 @@ func (c *comparison) message(pair messagePair) bool {
 		if !slices.Contains(regrouped, now) {
 			c.oneofPresence(old, now)
 		}
+		if pair.ruled {
+			c.testedPresence(old, now)
+		}
 		c.field(old, now, pair.ruled)
 	}
 	for _, now := range after.all {

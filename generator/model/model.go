@@ -15,6 +15,8 @@ type Schema struct {
 	Files []*File
 	// Plugin has every file of the request, imports included.
 	Plugin *protogen.Plugin
+
+	uses fieldUses
 }
 
 // Events returns the events of all files.

@@ -46,6 +46,7 @@ type celCompiler struct {
 	// bases has an environment with the types of each file, and under nil one without any.
 	bases    map[protoreflect.FileDescriptor]*cel.Env
 	verdicts map[celUse]string
+	uses     fieldUses
 }
 
 type celUse struct {
@@ -54,7 +55,7 @@ type celUse struct {
 }
 
 func newCELCompiler() *celCompiler {
-	return &celCompiler{bases: map[protoreflect.FileDescriptor]*cel.Env{}, verdicts: map[celUse]string{}}
+	return &celCompiler{bases: map[protoreflect.FileDescriptor]*cel.Env{}, verdicts: map[celUse]string{}, uses: fieldUses{}}
 }
 
 // compile returns a fault for each expression or rule that does not compile.
@@ -113,6 +114,7 @@ func (c *celCompiler) try(use celUse, typesOf protoreflect.MessageDescriptor, va
 	if result := ast.OutputType(); !result.IsAssignableType(cel.BoolType) && !result.IsAssignableType(cel.StringType) {
 		return fmt.Errorf("the result is of type %s, not bool or string", result)
 	}
+	c.uses.record(use.expression, ast.NativeRep())
 	_, err = env.Program(ast) // This is what finds a malformed pattern or duration.
 	return err
 }

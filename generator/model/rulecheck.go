@@ -23,13 +23,14 @@ type ruleChecker struct {
 	packages map[*protogen.Message][]protogen.GoImportPath
 }
 
-// checkRules makes a bad rule fail now and not with the first event. It fills in each file's RulePackages.
+// checkRules makes a bad rule fail now and not with the first event. It fills in the schema's uses and each file's RulePackages.
 func checkRules(schema *Schema) Problems {
 	c := &ruleChecker{
 		cel:        newCELCompiler(),
 		predefined: &predefinedRules{plugin: schema.Plugin},
 		packages:   map[*protogen.Message][]protogen.GoImportPath{},
 	}
+	schema.uses = c.cel.uses
 	for _, file := range schema.Files {
 		for _, message := range Reachable(file.Payloads()...) {
 			if _, checked := c.packages[message]; !checked {
