@@ -55,3 +55,14 @@ func TestCausedByKeepsTheCorrelationOfAFlow(t *testing.T) {
 		t.Errorf("extensions = %s, want %s", got, want)
 	}
 }
+
+func TestOptionsWriteNoEmptyKeyOrCorrelation(t *testing.T) {
+	cause, effect := minimalAttributes(), runtime.Attributes{}
+	runtime.WithExtension("correlationid", "")(&cause)
+	for _, apply := range []runtime.EventOption{runtime.CausedBy(cause), runtime.WithPartitionKey("k"), runtime.WithPartitionKey("")} {
+		apply(&effect)
+	}
+	if got, want := effect.Extensions.String(), `{"causationid":"1" "correlationid":"1"}`; got != want {
+		t.Errorf("extensions = %s, want %s", got, want)
+	}
+}

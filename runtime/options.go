@@ -26,8 +26,14 @@ func WithSubject(subject string) EventOption { return func(a *Attributes) { a.Su
 // WithTime sets when the event happened.
 func WithTime(t time.Time) EventOption { return func(a *Attributes) { a.Time = t } }
 
-// WithPartitionKey sets the key within which events keep their order.
-func WithPartitionKey(key string) EventOption { return WithExtension(partitionKeyName, key) }
+// WithPartitionKey sets the key within which events keep their order. An empty
+// key leaves the attribute unset.
+func WithPartitionKey(key string) EventOption {
+	if key == "" {
+		return func(a *Attributes) { a.Extensions.Delete(partitionKeyName) }
+	}
+	return WithExtension(partitionKeyName, key)
+}
 
 // ExtensionValue is a Go type that has a CloudEvents counterpart. For a URI or
 // a URI-reference, pass a [Value] from package ceattr.
@@ -83,8 +89,8 @@ func (a Attributes) attributes() Attributes { return a }
 // cause's id, and correlationid to the cause's own or, at the start of a flow, to its id.
 func CausedBy(cause Cause) EventOption {
 	parent := cause.attributes()
-	correlation, ok := parent.Extensions.Get("correlationid")
-	if !ok {
+	correlation, _ := parent.Extensions.Get("correlationid")
+	if correlation.String() == "" {
 		correlation = ceattr.String(parent.ID)
 	}
 	return func(a *Attributes) {
