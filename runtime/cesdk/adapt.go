@@ -19,8 +19,8 @@ import (
 
 // NewSender returns a Sender that sends through an sdk-go client, one event
 // after another. An event counts as accepted when the client reports an ACK;
-// retries and timeouts are the client's. After a failure, later events with the
-// same partition key are held back.
+// retries, timeouts and redirects are the client's. After a failure, later
+// events with the same partition key are held back.
 func NewSender(c client.Client) runtime.Sender {
 	return runtime.SenderFunc(func(ctx context.Context, events ...*runtime.Event) error {
 		converted, err := sending.Prepare(events, ToSDK)
@@ -78,8 +78,9 @@ func Receiver(h runtime.Handler) func(context.Context, event.Event) error {
 }
 
 // Handler returns a receiver function written for sdk-go as a Handler, such as
-// the fallback of a [runtime.Mux]. An ACK or an HTTP result of 2xx accepts the
-// event, and an HTTP result of 4xx other than 408 and 429 is permanent.
+// the fallback of a [runtime.Mux]. An HTTP result goes by its status: 2xx accepts
+// the event, and 4xx other than 408 and 429 is permanent. Any other result
+// accepts the event if it is an ACK.
 func Handler[Result error](receive func(context.Context, event.Event) Result) runtime.Handler {
 	return runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {
 		converted, err := ToSDK(e)
@@ -89,10 +90,10 @@ func Handler[Result error](receive func(context.Context, event.Event) Result) ru
 		var result error = receive(ctx, converted)
 		response, isHTTP := errors.AsType[*sdkhttp.Result](result)
 		switch {
-		case protocol.IsACK(result), isHTTP && response.StatusCode/100 == 2:
+		case !isHTTP && protocol.IsACK(result), isHTTP && response.StatusCode/100 == 2:
 			return nil
 		// With a NACK inside, the status is that of some Send of the function's own.
-		case isHTTP && !answer.Retryable(response.StatusCode) && !protocol.IsNACK(result):
+		case isHTTP && response.StatusCode/100 == 4 && !answer.Retryable(response.StatusCode) && !protocol.IsNACK(result):
 			return runtime.Permanent(result)
 		default:
 			return result

@@ -46,6 +46,20 @@ func TestConversionKeepsEveryType(t *testing.T) {
 	}
 }
 
+func TestConversionKeepsTheExactText(t *testing.T) {
+	for _, source := range []string{"URN:a:b", "/a#", "#", "https://h%41/a", "//u%41@h/"} {
+		e := newEvent(" i ", runtime.WithSource(source), runtime.WithSubject("objects/a "))
+		e.Type = "t "
+		var got runtime.Event
+		if err := json.Unmarshal(must(json.Marshal(must(cesdk.ToSDK(e)).Clone())), &got); err != nil || !reflect.DeepEqual(&got, e) {
+			t.Errorf("%v became %v (%v)", e, got, err)
+		}
+	}
+	if got, err := cesdk.ToSDK(newEvent("i", runtime.WithSubject(" "))); err != nil || got.Subject() != "" {
+		t.Errorf("a blank subject gave %v, %v", got, err)
+	}
+}
+
 func TestPayloadsSurviveTheSDKsJSON(t *testing.T) {
 	for _, c := range [][2]string{
 		{"application/json", `{"n":9007199254740993}`}, {"application/json", `{"n":`}, {"application/vnd.a+json", `{}`},
@@ -144,6 +158,8 @@ func TestHandler(t *testing.T) {
 		{cloudevents.NewHTTPResult(429, "later"), false, false},
 		{cloudevents.NewHTTPResult(400, "never"), false, true},
 		{cloudevents.NewHTTPResult(400, "%w", protocol.ResultNACK), false, false},
+		{cloudevents.NewHTTPResult(500, "%w", protocol.ResultACK), false, false},
+		{cloudevents.NewHTTPResult(307, "elsewhere"), false, false},
 	} {
 		err := cesdk.Handler(func(context.Context, cloudevents.Event) protocol.Result { return c.result }).Handle(t.Context(), newEvent("i"))
 		if (err == nil) != c.accepted || runtime.IsPermanent(err) != c.permanent {

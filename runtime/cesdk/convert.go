@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -31,11 +32,12 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 	if err := e.Validate(); err != nil {
 		return event.Event{}, err
 	}
-	out := event.New(event.CloudEventsVersionV1)
-	out.SetID(e.ID)
-	out.SetSource(e.Source)
-	out.SetType(e.Type)
-	out.SetSubject(e.Subject)
+	// sdk-go's setters trim spaces and rewrite URIs, which would make it another event.
+	attributes := &event.EventContextV1{ID: e.ID, Source: exactRef(e.Source), Type: e.Type}
+	if strings.TrimSpace(e.Subject) != "" { // sdk-go refuses a blank one.
+		attributes.Subject = new(e.Subject)
+	}
+	out := event.Event{Context: attributes}
 	out.SetTime(e.Time)
 	out.SetDataContentType(e.DataContentType)
 	for _, field := range format.V1.AppendFields(nil, (*format.Attributes)(&e.Attributes)) {
@@ -50,6 +52,22 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 		return event.Event{}, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Err: fmt.Errorf("sdk-go refuses it: %w", err)}
 	}
 	return out, nil
+}
+
+// exactRef returns a reference that prints as text. It is opaque if net/url would rewrite it.
+func exactRef(text string) types.URIRef {
+	if ref := parseExact(text); ref != nil {
+		return *ref
+	}
+	return types.URIRef{URL: url.URL{Opaque: text}}
+}
+
+// parseExact returns nil if net/url would refuse or rewrite text.
+func parseExact(text string) *types.URIRef {
+	if ref := types.ParseURIRef(text); ref != nil && ref.String() == text {
+		return ref
+	}
+	return nil
 }
 
 // survivesAsText reports whether sdk-go writes data rightly in JSON without
@@ -75,11 +93,10 @@ func nativeValue(value runtime.Value) (native any) {
 		native, _ = value.Timestamp()
 	default:
 		// A URI stays a string if net/url would rewrite it.
-		ref := types.ParseURIRef(text)
-		switch exact := ref != nil && ref.String() == text; {
-		case exact && value.Kind() == ceattr.KindURI:
+		switch ref := parseExact(text); {
+		case ref != nil && value.Kind() == ceattr.KindURI:
 			return types.URI{URL: ref.URL}
-		case exact && value.Kind() == ceattr.KindURIRef:
+		case ref != nil && value.Kind() == ceattr.KindURIRef:
 			return *ref
 		}
 		return text
