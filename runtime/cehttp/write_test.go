@@ -83,6 +83,22 @@ func TestPayloadInJSON(t *testing.T) {
 	}
 }
 
+func TestOnlyTheNameOfAMessageBecomesATypeURL(t *testing.T) {
+	for schema, isTypeURL := range map[string]bool{
+		"https://example.com/depot.v1.Parcel": true, "type.googleapis.com/depot.Parcel.Label": true,
+		"https://schemas.example.com": false, "https://example.com/depot.v1": false, "urn:depot.v1.Parcel": false,
+		"https://example.com/parcel.proto": false, "https://example.com/parcel.binpb": false,
+	} {
+		e, want := withPayload("application/protobuf", []byte("A")), field(6, "A")
+		if e.DataSchema = schema; isTypeURL {
+			want = field(8, field(1, schema)+field(2, "A"))
+		}
+		if body := readAll(written(t, e, cehttp.WithProtobufFormat()).Body); !strings.HasSuffix(body, want) {
+			t.Errorf("%s: got %q", schema, body)
+		}
+	}
+}
+
 func TestForwardingAdaptsWhatAVersionCannotSay(t *testing.T) {
 	for _, c := range []struct{ from, members, to, want string }{
 		{"0.3", `,"schemaurl":"/s/1"`, "1.0", `extensions={"schemaurl":"/s/1"}`},

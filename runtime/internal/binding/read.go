@@ -127,10 +127,10 @@ func (m *message) add(header, value string) bool {
 			m.fields = append(m.fields, format.Field{Name: m.attributeName(header), Value: ceattr.String(value)})
 		}
 	case len(header) == len(m.contentType) && hasPrefixFold(header, m.contentType) && value != "":
-		if m.mediaType != "" && m.mediaType != value {
+		if m.mediaType != "" && !strings.EqualFold(m.mediaType, value) {
 			m.err = errors.New("datacontenttype: Content-Type occurs twice, with different values")
 		}
-		m.mediaType = value
+		m.mediaType = strings.ReplaceAll(value, "\t", " ") // A header may hold a tab, and an attribute may not.
 	case m.http && hasPrefixFold(header, "Trace"):
 		for i, tracing := range tracingHeaders {
 			if strings.EqualFold(header, tracing.header) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -57,10 +58,11 @@ func appendProtobuf(dst []byte, v *Version, a *Attributes, data []byte) ([]byte,
 }
 
 // namesMessage reports whether schema can be the type URL that proto_data needs.
+// Only its capital letter tells the name of a message from that of a file or a host.
 func namesMessage(schema string) bool {
 	slash := strings.LastIndexByte(schema, '/')
 	name := protoreflect.FullName(schema[slash+1:])
-	return slash >= 0 && name.IsValid() && name.Parent() != "" && name.Name() != "proto"
+	return slash >= 0 && name.IsValid() && name.Parent() != "" && unicode.IsUpper(rune(name.Name()[0]))
 }
 
 // appendProtobufValue appends a CloudEventAttributeValue. The value is valid, so its conversions succeed.

@@ -2,6 +2,7 @@
 package mediatype
 
 import (
+	"errors"
 	"fmt"
 	"mime"
 	"strings"
@@ -18,7 +19,10 @@ func Check(contentType string) error {
 	if contentType == JSON || contentType == Protobuf {
 		return nil
 	}
-	if essence, _, err := mime.ParseMediaType(contentType); err != nil || !strings.Contains(essence, "/") {
+	switch essence, _, err := mime.ParseMediaType(contentType); {
+	case errors.Is(err, mime.ErrInvalidMediaParameter) && strings.Contains(essence, "/"):
+		return fmt.Errorf(`%.80q has a parameter that is not name=word or name="any text"`, contentType)
+	case err != nil || !strings.Contains(essence, "/"):
 		return fmt.Errorf("%.80q is not a media type, such as %s", contentType, JSON)
 	}
 	return nil
