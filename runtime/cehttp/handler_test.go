@@ -133,10 +133,12 @@ func TestHandshake(t *testing.T) {
 }
 
 func TestWebhookDeliveryHasOriginAndBody(t *testing.T) {
-	r := written(t, withPayload("", nil), cehttp.WithOrigin("shop.example"))
-	if r.Header.Get("WebHook-Request-Origin") != "shop.example" || r.Header.Get("Origin") != "shop.example" ||
-		r.Header.Get("Content-Type") == "" || r.ContentLength == 0 {
-		t.Errorf("got %v and %d bytes", r.Header, r.ContentLength)
+	for name, opts := range waysToWrite {
+		r := written(t, withPayload("", nil), append(opts, cehttp.WithOrigin("shop.example"))...)
+		if r.Header.Get("WebHook-Request-Origin") != "shop.example" || r.Header.Get("Origin") != "shop.example" ||
+			r.Header.Get("Content-Type") == "" || r.ContentLength == 0 {
+			t.Errorf("%s: got %v and %d bytes", name, r.Header, r.ContentLength)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
@@ -37,10 +38,7 @@ func (s *Sender) deliver(ctx context.Context, events []*outgoing) (left int) {
 		if len(again) == 0 || attempt == s.config.attempts {
 			return len(again)
 		}
-		delay := min(delays.NextBackOff(), maxWait)
-		if status, ok := errors.AsType[*StatusError](err); ok {
-			delay = max(delay, status.RetryAfter)
-		}
+		delay := max(min(delays.NextBackOff(), maxWait), askedDelay(err))
 		s.config.log().DebugContext(ctx, "delivery failed", "events", len(again), "attempt", attempt, "delay", delay, "error", err)
 		if err := sleep(ctx, delay); err != nil {
 			for _, o := range again {
@@ -56,6 +54,15 @@ func (s *Sender) deliver(ctx context.Context, events []*outgoing) (left int) {
 	}
 }
 
+// askedDelay returns the wait that the reply handler or the receiver asked for, or zero.
+func askedDelay(err error) time.Duration {
+	delay, _ := runtime.RetryDelay(err)
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return max(delay, status.RetryAfter)
+	}
+	return delay
+}
+
 func (s *Sender) messageFor(events []*outgoing) message {
 	if s.config.batchSize == 0 {
 		return events[0].message
@@ -69,7 +76,7 @@ func (s *Sender) messageFor(events []*outgoing) message {
 
 // post makes one attempt. With an error it says whether another can help.
 func (s *Sender) post(ctx context.Context, m message, count int) (retry bool, err error) {
-	attemptCtx, cancel := context.WithTimeout(ctx, s.target.timeout)
+	attemptCtx, cancel := s.target.attempt(ctx)
 	defer cancel()
 	response, err := s.target.do(attemptCtx, http.MethodPost, m)
 	if err != nil {

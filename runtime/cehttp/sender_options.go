@@ -80,6 +80,9 @@ func (c *config) setHeader(name, value string) {
 // name their origin, and always have a content type and a body. See [Sender.Handshake].
 func WithOrigin(origin string) SenderOption {
 	return option(func(c *config) {
+		if origin == "" {
+			c.refuse("WithOrigin was given an empty origin")
+		}
 		c.write.NeedBody = true
 		c.setHeader(requestOriginHeader, origin)
 		c.setHeader("Origin", origin) // Its name in the first release of the specification.

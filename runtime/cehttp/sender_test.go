@@ -96,6 +96,7 @@ func TestNewSenderRefusesMistakes(t *testing.T) {
 		"carries":         {cehttp.WithHeader("ce-id", "x")},
 		"header name":     {cehttp.WithHeader("a: SECRET", "")},
 		"control":         {cehttp.WithBearerToken("SECRET\r\nX: y")},
+		"WithOrigin":      {cehttp.WithOrigin("")},
 		"WithBearerToken": {cehttp.WithBearerToken(" ")},
 	} {
 		if _, err := cehttp.NewSender("http://127.0.0.1", opts...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
@@ -141,6 +142,22 @@ func TestBackoffAndRetryAfter(t *testing.T) {
 		at, near := *arrivals, func(d, want time.Duration) bool { return want/2 <= d && d <= want*3/2+1 }
 		if !near(at[1], 100*time.Millisecond) || !near(at[2]-at[1], 200*time.Millisecond) || at[3]-at[2] != 7*time.Second || at[4] != 20*time.Second {
 			t.Errorf("requests arrived at %v", at)
+		}
+	})
+}
+
+func TestReplyHandlerCanAskForADelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		replying := cehttp.NewHandler(runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error { return cehttp.Replier().Send(ctx, e) }))
+		start := time.Now()
+		var arrivals []time.Duration
+		busy := runtime.HandlerFunc(func(context.Context, *runtime.Event) error {
+			arrivals = append(arrivals, time.Since(start))
+			return runtime.RetryAfter(errors.New("busy"), 7*time.Second)
+		})
+		sender := newSender(t, "http://127.0.0.1", quickly, cehttp.WithReplyHandler(busy), cehttp.WithClient(&http.Client{Transport: inProcess(replying.ServeHTTP)}))
+		if err := sender.Send(t.Context(), newEvent("i")); !failures(t, err)[0].Retryable || fmt.Sprint(arrivals) != "[0s 7s 14s]" {
+			t.Errorf("got %v, with replies at %v", err, arrivals)
 		}
 	})
 }
@@ -198,8 +215,14 @@ func TestSilentTargetTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		silent := inProcess(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		start, sender := time.Now(), newSender(t, "http://127.0.0.1", cehttp.WithRetry(2, 0), cehttp.WithClient(&http.Client{Transport: silent}))
-		if err := sender.Send(t.Context(), newEvent("i")); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Minute {
+		err := sender.Send(t.Context(), newEvent("i"))
+		if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "no response within 30s") || time.Since(start) != time.Minute {
 			t.Errorf("got %v after %v", err, time.Since(start))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := sender.Send(ctx, newEvent("i")); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "30s") {
+			t.Errorf("the caller's own deadline gave %v", err)
 		}
 	})
 }

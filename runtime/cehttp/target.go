@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -26,6 +27,8 @@ var defaultTransport = &http.Transport{
 	MaxResponseHeaderBytes: maxHeaderBytes,
 	WriteBufferSize:        32 << 10,
 	DisableCompression:     true,
+	// A timeout does not close an HTTP/2 connection, so without pings every retry would use a dead one.
+	HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
 }
 
 // target is where a Sender sends. Its URL can hold secrets, so errors never show it.
@@ -34,7 +37,9 @@ type target struct {
 	// client is nil for the default transport, which needs nothing that a client adds.
 	client  *http.Client
 	timeout time.Duration
-	secrets *strings.Replacer
+	// timedOut tells the end of an attempt from the end of the caller's context.
+	timedOut error
+	secrets  *strings.Replacer
 }
 
 // newTarget also adds to c the headers that the URL calls for.
@@ -59,7 +64,13 @@ func newTarget(rawURL string, c *config) (*target, error) {
 		t.client, t.timeout = &client, cmp.Or(t.timeout, max(client.Timeout, 0))
 	}
 	t.timeout = cmp.Or(t.timeout, 30*time.Second)
+	t.timedOut = fmt.Errorf("no response within %v: %w", t.timeout, context.DeadlineExceeded)
 	return t, nil
+}
+
+// attempt returns the context for one request and its response.
+func (t *target) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, t.timeout, t.timedOut)
 }
 
 // newRedactor hides what may be secret in text that a server has echoed. Short
@@ -108,7 +119,9 @@ func (t *target) do(ctx context.Context, method string, m message) (response *ht
 		}
 		return response, nil
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
+	if errors.Is(context.Cause(ctx), t.timedOut) {
+		err = t.timedOut
+	} else if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	return nil, &connectionError{text: t.request.URL.Host + ": " + t.secrets.Replace(err.Error()), cause: err}

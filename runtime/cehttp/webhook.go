@@ -64,7 +64,7 @@ func (s *Sender) Handshake(ctx context.Context) (perMinute int, err error) {
 	if origin == "" {
 		return 0, errors.New("cehttp: Handshake needs a Sender made with WithOrigin")
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.target.timeout)
+	ctx, cancel := s.target.attempt(ctx)
 	defer cancel()
 	response, err := s.target.do(ctx, http.MethodOptions, s.config.finishMessage(http.Header{}, nil))
 	if err != nil {

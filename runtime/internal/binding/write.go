@@ -106,10 +106,10 @@ func (p *Protocol) fitsBody(e *runtime.Event, o WriteOptions) bool {
 	switch {
 	case isEnvelope(e.DataContentType) && !p.prefixedContentType:
 		return false
-	case o.Binary:
-		return true
 	case o.NeedBody:
 		return len(e.Data) > 0 && e.DataContentType != ""
+	case o.Binary:
+		return true
 	case p.tombstones:
 		return e.Data != nil
 	default:
