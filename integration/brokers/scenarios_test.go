@@ -183,8 +183,9 @@ func scenarioRestart(t *testing.T, b broker) {
 
 func scenarioMemory(t *testing.T, topic topic) {
 	var peaks []int
-	sent := 0
-	for _, backlog := range []int{*size, 10 * *size} {
+	// The large backlog has to take far more memory than the consumer's buffers may.
+	sent, small := 0, max(*size, 3000)
+	for _, backlog := range []int{small, 10 * small} {
 		fill(t, topic, sent, sent+backlog)
 		sent += backlog
 		order := topic.child()
@@ -192,8 +193,8 @@ func scenarioMemory(t *testing.T, topic topic) {
 		runProcess(t, order, 1, func(peak int, _ string) { peaks = append(peaks, peak) })
 		t.Logf("backlog %d, peak live heap %.1f MiB", backlog, float64(peaks[len(peaks)-1])/(1<<20))
 	}
-	// A full read-ahead and two fetches are the most that a larger backlog can add.
-	if slices.Max(peaks)-peaks[0] > 20<<20 {
+	// The most that it can add is three fetches, of about 7 MiB once decoded, and one that is not yet.
+	if slices.Max(peaks)-peaks[0] > 30<<20 {
 		t.Errorf("the heap grows with the backlog: %d", peaks)
 	}
 }
