@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	commitInterval = time.Second
+	// commitInterval bounds what a crash has handled again. An idle consumer commits nothing.
+	commitInterval = 200 * time.Millisecond
 	requestTimeout = 5 * time.Second
 )
 
