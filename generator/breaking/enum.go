@@ -5,10 +5,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
 )
 
 // enum compares the enums of a field, and returns the sides for which that already explains why the rules refuse a value.
-func (c *comparison) enum(before, after *constraint.Value, field *protogen.Field, ruled bool) (explained Side) {
+func (c *comparison) enum(oldField, field *protogen.Field, ruled bool) (explained Side) {
+	before, after := c.before.rules.Field(oldField).Element(), c.after.rules.Field(field).Element()
 	old, now := before.Field.Enum.Desc, after.Field.Enum.Desc
 	for _, value := range written(old) {
 		byName, byNumber := now.Values().ByName(value.Name()), now.Values().ByNumber(value.Number())
@@ -31,17 +33,35 @@ func (c *comparison) enum(before, after *constraint.Value, field *protogen.Field
 			}
 		}
 	}
+	added := 0
 	for _, value := range written(now) {
 		if old.Values().ByName(value.Name()) != nil || old.Values().ByNumber(value.Number()) != nil {
 			continue
 		}
 		c.reuse(value, old.ReservedRanges().Has(value.Number()), old.ReservedNames().Has(value.Name()))
-		if ruled && refusesUnknown(before, after, value) {
+		if !ruled || !after.Accepts(protoreflect.ValueOf(value.Number())) {
+			continue
+		}
+		added++
+		if refusesUnknown(before, after, value) {
 			c.reportAt(value, enumValueRefused, OldReceivers, "is new, and the old rules of %s refuse it: they have defined_only or a list of values", field.Desc.FullName())
 			explained |= OldReceivers
+		} else if rule := c.before.misjudgesUnknown(oldField, added); rule != "" {
+			c.reportAt(value, enumValueRefused, OldReceivers, "is new, and from JSON old receivers read every unknown name of %s as one negative number, which can break the rule %s", field.Desc.FullName(), rule)
 		}
 	}
 	return explained
+}
+
+// misjudgesUnknown returns a rule that needs the true numbers of count values that the version does not define, or nothing.
+func (v *version) misjudgesUnknown(field *protogen.Field, count int) string {
+	if rule := v.schema.RuleThat(model.Orders, field); rule != "" || count < 2 {
+		return rule
+	}
+	if v.rules.Field(field).Unique {
+		return "unique"
+	}
+	return v.schema.RuleThat(model.Equates, field)
 }
 
 // written returns the values whose names senders write: of several with one number, the first.

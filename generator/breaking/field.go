@@ -39,7 +39,7 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 	case constraint.Message:
 		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, ruled && !oldItem.Ignored && !newItem.Ignored})
 	case constraint.Enum:
-		if found := c.enum(oldItem, newItem, now, ruled); slices.Equal(before.Written, after.Written) {
+		if found := c.enum(old, now, ruled); slices.Equal(before.Written, after.Written) {
 			explained = found
 		}
 	}
