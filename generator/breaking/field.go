@@ -29,18 +29,18 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 	if before.Keys != nil {
 		breaks |= retyped(before.Keys.Field, after.Keys.Field)
 	}
-	if breaks != 0 {
-		c.reportAt(now.Desc, fieldRetyped, breaks, "changed type from %s to %s", typeName(old), typeName(now))
+	c.reportAt(now.Desc, fieldRetyped, breaks, "changed type from %s to %s", typeName(old), typeName(now))
+	if breaks == both {
 		return
 	}
-	oldItem, newItem := before.Element(), after.Element()
-	var explained Side
+	// A change of width spares one side, which another change can still break.
+	oldItem, newItem, explained := before.Element(), after.Element(), breaks
 	switch oldItem.Type {
 	case constraint.Message:
 		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, ruled && !oldItem.Ignored && !newItem.Ignored})
 	case constraint.Enum:
 		if found := c.enum(old, now, ruled); slices.Equal(before.Written, after.Written) {
-			explained = found
+			explained |= found
 		}
 	}
 	if !before.Alike(after) {
@@ -49,7 +49,7 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 }
 
 // allowed compares what two versions of a field allow, and what its absence means.
-// A change of its enum may already have explained why some sides refuse a value.
+// A change of its width or its enum may already have explained why some sides refuse a value.
 func (c *comparison) allowed(old, now *protogen.Field, ruled bool, explained Side) {
 	before, after := c.before.rules.Field(old), c.after.rules.Field(now)
 	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, ruled), c.after.mayBeAbsent(now, ruled)
@@ -58,11 +58,11 @@ func (c *comparison) allowed(old, now *protogen.Field, ruled bool, explained Sid
 		c.reportAt(now.Desc, fieldCardinality, refused, "changed from %v to %v", old.Desc.Cardinality(), now.Desc.Cardinality())
 		refused = 0
 	}
-	if before.Items == nil && old.Message == nil && !old.Desc.Default().Equal(now.Desc.Default()) {
+	if before.Items == nil && old.Message == nil && old.Desc.Default().String() != now.Desc.Default().String() {
 		c.reportAt(now.Desc, fieldDefaultChanged, sides(oldMayOmit, newMayOmit), "changed default from %q to %q", constraint.Default(old), constraint.Default(now))
 	}
 	if ruled {
-		refused |= sides(!accepts(after, before), !accepts(before, after)) &^ explained
+		refused |= sides(explained&NewReceivers == 0 && !accepts(after, before), explained&OldReceivers == 0 && !accepts(before, after))
 		c.rules(old, now, refused)
 	}
 }

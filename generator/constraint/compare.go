@@ -19,7 +19,7 @@ import (
 const mostTried = 64
 
 // Within reports whether other is sure to accept every value that v accepts,
-// absence aside. The two have to be of one Type.
+// absence aside. The two have to be of one Type, or other a wider integer.
 func (v *Value) Within(other *Value) bool {
 	if v.Items != nil {
 		_, most := v.Length.Bounds()
@@ -49,7 +49,7 @@ func (v *Value) Within(other *Value) bool {
 		v.Numbers.NonZero().Within(other.Numbers) && (other.NaN || !v.NaN) && v.fromNow.Within(other.fromNow)
 }
 
-// Alike reports whether two values of one Type have the very same rules. Unlike [Value.Within], it has none compiled.
+// Alike reports whether two values have the very same rules. Unlike [Value.Within], it has none compiled.
 func (v *Value) Alike(other *Value) bool {
 	if v == nil || other == nil {
 		return v == other
