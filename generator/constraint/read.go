@@ -32,7 +32,8 @@ func (x *Index) read(t Type, field *protogen.Field, rules *validate.FieldRules, 
 		v.Ignored, v.Written = true, []string{"ignore: IGNORE_ALWAYS"}
 		return v
 	case validate.Ignore_IGNORE_IF_ZERO_VALUE:
-		v.ZeroIgnored, v.Written = true, []string{"ignore: IGNORE_IF_ZERO_VALUE"}
+		// With presence, a zero that is set is checked like any value.
+		v.ZeroIgnored, v.Written = at.part != "" || !field.Desc.HasPresence(), []string{"ignore: IGNORE_IF_ZERO_VALUE"}
 	}
 	if rules.GetRequired() {
 		v.Written = append(v.Written, "required")
