@@ -67,18 +67,7 @@ func (f *filler) message(message *protogen.Message) protoreflect.Message {
 	needed := func(field *protogen.Field) bool {
 		return !f.rules.MayBeAbsent(field) || slices.Contains(f.wanted, field) && !f.recurs(field)
 	}
-	decided := map[*protogen.Field]bool{}
-	for _, group := range constraint.Groups(message) {
-		choice := slices.IndexFunc(group.Fields, needed)
-		if choice < 0 && group.Required {
-			choice = max(f.pick(len(group.Fields)), slices.IndexFunc(group.Fields, func(field *protogen.Field) bool { return !f.recurs(field) }))
-		} else if choice < 0 && f.shows(group.Fields[0]) {
-			choice = 0
-		}
-		for i, field := range group.Fields {
-			decided[field] = i == choice
-		}
-	}
+	decided := f.choose(constraint.Groups(message), needed)
 	filled := dynamicpb.NewMessage(message.Desc)
 	for _, field := range message.Fields {
 		set, inGroup := decided[field]
@@ -87,6 +76,30 @@ func (f *filler) message(message *protogen.Message) protoreflect.Message {
 		}
 	}
 	return filled
+}
+
+// choose decides for each field of the groups whether to set it. Groups can share fields.
+func (f *filler) choose(groups []constraint.Group, needed func(*protogen.Field) bool) map[*protogen.Field]bool {
+	decided := map[*protogen.Field]bool{}
+	for _, group := range groups {
+		free := slices.DeleteFunc(slices.Clone(group.Fields), func(field *protogen.Field) bool {
+			set, known := decided[field]
+			return known && !set
+		})
+		choice := slices.IndexFunc(free, func(field *protogen.Field) bool { return decided[field] || needed(field) })
+		if choice < 0 && len(free) > 0 {
+			choice = f.pick(len(free))
+			if group.Required {
+				choice = max(choice, slices.IndexFunc(free, func(field *protogen.Field) bool { return !f.recurs(field) }))
+			} else if !f.shows(free[choice]) {
+				choice = -1
+			}
+		}
+		for i, field := range free {
+			decided[field] = i == choice
+		}
+	}
+	return decided
 }
 
 func (f *filler) recurs(field *protogen.Field) bool {
