@@ -25,6 +25,8 @@ var natsSuite = suite[*natsServer]{
 	"held events are kept alive":     testNATSKeepAlive,
 	"a held event is redelivered":    testNATSRedeliveryInFlight,
 	"unsafe set-ups are refused":     testNATSRefusals,
+	"JetStream is disabled":          testNATSDisabled,
+	"filters":                        testNATSFilters,
 	"a durable with limits":          testNATSLimitedDurable,
 	"domains and prefixes":           testNATSDomain,
 	"a work queue":                   testNATSWorkQueue,
@@ -195,12 +197,43 @@ func testNATSRefusals(t *testing.T, s *natsServer) {
 	n.createDurable(t, jetstream.ConsumerConfig{Durable: billing})
 	for want, cfg := range map[string]cenats.ConsumerConfig{
 		"FilterSubjects":   {Stream: n.name, Durable: billing, FilterSubjects: []string{n.name + ".a"}},
+		"outside":          {Stream: n.name, Durable: "audit", FilterSubjects: []string{n.name + ".a", "com.example.order.created"}},
 		"stream not found": {Stream: "missing", Durable: billing},
 		"Stream":           {Durable: billing},
 		`"a.>"`:            {Stream: n.name, Durable: "a.>"},
 		"negative":         {Stream: n.name, Durable: billing, Policy: cedelivery.Policy{Concurrency: -1}},
 	} {
 		wantError(t, consume(cfg), want)
+	}
+	_, err := collect(n.deadLetters(t.Context(), "biling"))
+	wantError(t, err, `durable "biling"`)
+	_, err = n.resend(t.Context(), "biling")
+	wantError(t, err, `durable "biling"`)
+}
+
+func testNATSDisabled(t *testing.T, _ *natsServer) {
+	s := &natsServer{options: server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true}}
+	s.start(t)
+	defer s.stop()
+	n := &natsStream{url: s.server.ClientURL(), name: "ORDERS"}
+	wantError(t, n.consume(t.Context(), billing, newLedger(nil), quick), "is it enabled")
+}
+
+func testNATSFilters(t *testing.T, s *natsServer) {
+	n := s.newStream(t, jetstream.StreamConfig{})
+	aggregate, err := n.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: uniqueName(), Sources: []*jetstream.StreamSource{{Name: n.name}}})
+	check(t, err)
+	events := newEvents(0, 2, oneKey)
+	events[0].Type = "com.example.order.paid"
+	send(t, n, events...)
+	for _, stream := range []string{n.name, aggregate.CachedInfo().Config.Name} {
+		l, cfg := newLedger(nil), cenats.ConsumerConfig{Stream: stream, Durable: billing, FilterSubjects: []string{"*.com.example.*.created"}}
+		consumer := background(t, func(ctx context.Context) error { return cenats.Consume(ctx, n.js, l, cfg) })
+		l.await(t, 1)
+		check(t, consumer.end())
+		if l.callsOf(0) > 0 {
+			t.Errorf("%s: the event that the filter excludes was handled", stream)
+		}
 	}
 }
 

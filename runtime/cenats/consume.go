@@ -67,7 +67,7 @@ func openConsumer(ctx context.Context, js jetstream.JetStream, h runtime.Handler
 	if err != nil {
 		return nil, err
 	}
-	durable, err := openDurable(ctx, stream, cfg.Durable, cfg.FilterSubjects, letters.cfg.AckWait)
+	durable, err := openDurable(ctx, js, stream, cfg.Durable, cfg.FilterSubjects, letters.cfg.AckWait)
 	if err != nil {
 		return nil, err
 	}

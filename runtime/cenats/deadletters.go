@@ -60,6 +60,10 @@ func eachLetter(ctx context.Context, js jetstream.JetStream, cfg ConsumerConfig,
 	// Only the leader answers this, whereas the stream's state may be a stale replica's.
 	last, err := stream.GetLastMsgForSubject(ctx, s.subject(kindDead))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		// A mistyped name must not pass for a consumer that has never failed.
+		if _, err := js.Consumer(ctx, cfg.Stream, cfg.Durable); err != nil {
+			return fmt.Errorf("durable %q of stream %q: %w", cfg.Durable, cfg.Stream, err)
+		}
 		return nil
 	} else if err != nil {
 		return err

@@ -64,12 +64,14 @@ func (s *letterStore) subject(kind string) string {
 // open finds the stream that captures the dead letters, and checks it.
 func (s *letterStore) open(ctx context.Context) (jetstream.Stream, error) {
 	name, err := s.js.StreamNameBySubject(ctx, s.subject(kindDead))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("no stream holds the dead letters on %q; has a consumer run with this Stream and Durable? (%w)", s.subject(kindDead), err)
-	} else if err != nil {
+	case errors.Is(err, nats.ErrNoResponders):
+		return nil, fmt.Errorf("JetStream does not answer; is it enabled, as with nats-server -js? (%w)", err)
+	case err != nil:
 		return nil, fmt.Errorf("the stream for the dead letters on %q: %w", s.subject(kindDead), err)
-	}
-	if name == s.cfg.Stream {
+	case name == s.cfg.Stream:
 		return nil, fmt.Errorf("stream %q would capture its own dead letters on %q; set DeadLetterPrefix to one outside its subjects", name, s.subject(kindDead))
 	}
 	stream, err := s.js.Stream(ctx, name)
@@ -97,7 +99,7 @@ func (s *letterStore) create(ctx context.Context) (jetstream.Consumer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openDurable(ctx, stream, s.cfg.Stream+"_"+s.cfg.Durable, []string{s.subject(kindResent)}, s.cfg.AckWait)
+	return openDurable(ctx, s.js, stream, s.cfg.Stream+"_"+s.cfg.Durable, []string{s.subject(kindResent)}, s.cfg.AckWait)
 }
 
 func (s *letterStore) createStream(ctx context.Context) error {
