@@ -85,6 +85,8 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t"`) + `import "a_cloudevents.proto";`, `2:\d+: .* a_cloudevents.pb.go, which a_cloudevents.proto also writes; rename`},
 		{foreignOption(`string note`, `"not a message"`), `2:\d+: option note has the number 74391, as cloudevents.event does`},
 		{foreignOption(`M note`, `{text: "t"}`), `2:\d+: option note has the number 74391`},
+		{strings.Replace(preamble, "proto3", "proto2", 1) + `message E { option (cloudevents.event).type = "t"; map<int32, F> f = 1; }
+message F { optional string a_b = 1; optional int32 aB = 2; }`, `3:38: field aB has the JSON name "aB", as a_b does; .* json_name`},
 		{preamble + `import "gone.proto";`, `2:\d+: cannot find "gone.proto"`},
 	} {
 		m.Write("a.proto", test.schema)
