@@ -76,6 +76,7 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" encoding: 7`), `2:\d+: encoding 7 is unknown`},
 		{event(`type: "t" extensions: {name: "b" type: ATTRIBUTE_TYPE_BOOLEAN value: "is-{order_id}"}`), `2:\d+: .* not a valid Boolean`},
 		{event(`type: "t" extensions: {name: "j" go_name: "MarshalJSON"}`), `2:\d+: the accessor MarshalJSON .* go_name`},
+		{event(`type: "t" extensions: [{name: "error" required: true}, {name: "as"}]`), `2:\d+: the accessor As .* go_name`},
 		{event(`type: "t" partition_key: "{order_id}" extensions: {name: "partitionkey" type: ATTRIBUTE_TYPE_BOOLEAN}`), `2:\d+: .* remove its type`},
 		{event(`type: "t" source: "/s" id: "{order_id}"`) + second(`type: "u" source: "/s" id: "{ order_id }"`), `6:\d+: id .* duplicates`},
 		{preamble + `option (cloudevents.defaults).extensions = {name: "A"};`, `2:\d+: .* call it "a"`},

@@ -151,12 +151,13 @@ func addForwarded(declared map[string]protoreflect.Descriptor, plugin *protogen.
 func checkAccessors(event *Event) Problems {
 	var problems Problems
 	taken := map[string]string{}
+	isError := slices.ContainsFunc(event.Extensions, func(x *Extension) bool { return x.GoName == "Error" && x.Required })
 	for _, x := range event.Extensions {
 		for _, name := range []string{x.GoName, "Set" + x.GoName} {
 			other := taken[name]
 			if isEventMember(name) {
 				other = "a field or method that every event has"
-			} else if slices.Contains(standardMethods, name) {
+			} else if slices.Contains(standardMethods, name) || isError && slices.Contains(errorMethods, name) {
 				other = "a standard method of another signature"
 			}
 			if other != "" {
@@ -171,6 +172,9 @@ func checkAccessors(event *Event) Problems {
 
 // standardMethods are those that go vet refuses with an accessor's signature.
 var standardMethods = strings.Fields("GobDecode GobEncode MarshalJSON MarshalXML ReadByte ReadRune UnmarshalJSON UnmarshalXML UnreadByte UnreadRune WriteByte")
+
+// errorMethods are those that it refuses on a type with the method Error.
+var errorMethods = []string{"As", "Is", "Unwrap"}
 
 func isEventMember(name string) bool {
 	attributes := reflect.TypeFor[runtime.Attributes]()
