@@ -3,8 +3,6 @@
 package goapi
 
 import (
-	"strings"
-
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
 
@@ -74,7 +72,7 @@ func (w *writer) declarations() {
 	w.out.Doc("%s is the CloudEvents type of [%s].", w.names.TypeConstant, w.names.Struct)
 	w.out.Const().Id(w.names.TypeConstant).Op("=").Lit(w.event.Type)
 
-	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Type, schemaComment(w.event.Message), w.deprecation())
+	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Type, model.CommentText(w.event.Message.Comments.Leading), w.deprecation())
 	w.out.Type().Id(w.names.Struct).Struct(
 		jen.Qual(gofile.Runtime, "Attributes"),
 		jen.Id("Data").Add(w.payloadPointer()),
@@ -83,11 +81,6 @@ func (w *writer) declarations() {
 
 	w.out.Line()
 	w.out.Var().Id(w.spec).Op("=").Op("&").Qual(gofile.Impl, "Spec").Add(lines(w.specFields()...))
-}
-
-// schemaComment drops the space that follows each "//" in the schema.
-func schemaComment(message *protogen.Message) string {
-	return strings.ReplaceAll("\n"+string(message.Comments.Leading), "\n ", "\n")
 }
 
 // deprecation is the paragraph that makes editors and linters flag a deprecated event.

@@ -1,10 +1,7 @@
 package model
 
 import (
-	"strings"
-
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -33,15 +30,6 @@ func IsDeprecated(d protoreflect.Descriptor) bool {
 		return options.GetDeprecated()
 	}
 	return false
-}
-
-// Prose returns the comments of a declaration as plain text.
-func Prose(comments protogen.CommentSet) string {
-	var lines []string
-	for line := range strings.Lines(string(comments.Leading) + "\n" + string(comments.Trailing)) {
-		lines = append(lines, strings.TrimSpace(line))
-	}
-	return strings.ToValidUTF8(strings.TrimSpace(strings.Join(lines, "\n")), "\uFFFD")
 }
 
 // Types returns the type and the aliases: every name that receivers accept.
