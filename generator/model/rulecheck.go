@@ -99,6 +99,9 @@ func (c *ruleChecker) valueFaults(owner *protogen.Message, v ruledValue, rules *
 		return append(faults, v.mismatch(name))
 	}
 	faults = append(faults, constantFaults(v.path+string(name), typed)...)
+	if rules.GetRepeated().GetUnique() && !v.hasScalarItems() {
+		faults = append(faults, fmt.Sprintf(`repeated.unique cannot compare a %s; write a rule such as cel_expression: "this.map(item, item.id).unique()"`, v.field.Message().FullName()))
+	}
 	for _, rule := range c.predefined.setIn(typed) {
 		faults = append(faults, c.cel.compile(celScope{value: v.unwrapped(), predefined: rule, rules: typed}, nil, PredefinedRules(rule))...)
 		if importPath := c.predefined.packageOf(rule); importPath != "" {
@@ -144,6 +147,13 @@ func (v ruledValue) unwrapped() ruledValue {
 		v.field = message.Fields().ByName("value")
 	}
 	return v
+}
+
+// hasScalarItems reports whether CEL can see scalars in a list. protovalidate compiles
+// unique for any other too, and then fails on every list that is not empty.
+func (v ruledValue) hasScalarItems() bool {
+	item := ruledValue{field: v.field, isElement: true}.unwrapped().field.Message()
+	return item == nil || item.FullName() == "google.protobuf.Value"
 }
 
 func (v ruledValue) mismatch(given protoreflect.Name) string {

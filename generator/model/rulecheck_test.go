@@ -48,6 +48,9 @@ var ruleCases = []struct{ body, want string }{
 	{onField("google.protobuf.Int32Value", `int64: {}`), `write int32 instead`},
 	{onField("google.protobuf.Timestamp", `duration: {}`), `write timestamp instead`},
 	{onField("repeated google.protobuf.StringValue", `repeated: {unique: true items: {string: {[good]: 1}}}`), ``},
+	{onField("repeated Plain", `repeated: {unique: true}`), `repeated.unique cannot compare a Plain; write a rule such as`},
+	{onField("repeated google.protobuf.Timestamp", `repeated: {unique: true}`), `cannot compare a google.protobuf.Timestamp`},
+	{onField("repeated Plain", `repeated: {unique: false} cel_expression: "this.map(item, item.n).unique()"`), ``},
 	{onField("int32", `ignore: IGNORE_ALWAYS string: {}`), ``},
 
 	{onField("string", `string: {pattern: "(?=a)"}`), `string.pattern: .*unsupported Perl syntax.*; write it in RE2 syntax`},
@@ -125,8 +128,12 @@ func TestRulesThatDoNotCompileAreReported(t *testing.T) {
 		if divisor := message.Descriptor().Fields().ByName("a"); divisor != nil {
 			message.Set(divisor, protoreflect.ValueOfInt32(1))
 		}
+		if list := message.Descriptor().Fields().ByName("f"); list != nil && list.IsList() {
+			message.Mutable(list).List().Append(message.NewField(list).List().NewElement())
+		}
 		verdict := validator.Validate(message)
-		if _, refused := errors.AsType[*protovalidate.CompilationError](verdict); refused != (c.want != "") {
+		_, refused := errors.AsType[*protovalidate.CompilationError](verdict)
+		if _, failed := errors.AsType[*protovalidate.RuntimeError](verdict); (refused || failed) != (c.want != "") {
 			t.Errorf("%s\nprotovalidate disagrees: %v", c.body, verdict)
 		}
 	}
