@@ -136,7 +136,7 @@ func (w schemaWriter) field(name string, number int, inOneof bool) string {
 	case inOneof:
 	case shape == 0:
 		unique := ""
-		if value.name != "google.protobuf.Any" {
+		if !isMessage || strings.HasSuffix(value.name, "Value") {
 			unique = oracle.Pick(w.Random, "", "unique: true", "unique: false")
 		}
 		declared = "repeated " + declared
