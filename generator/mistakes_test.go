@@ -58,6 +58,8 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" data_field: "order_id"`), `2:\d+: data_field: .* name a singular message field`},
 		{event(`type: "t" data_field: "inner" subject: "{order_id}"`), `2:\d+: .* Inner has no field "order_id"`},
 		{event(`type: "t" source: "/s" id: "same"`), `2:\d+: id: .* duplicate of the first`},
+		{event(`type: "t" source: "/s/{flag}" id: "order_id"`), `2:\d+: id: .* write "\{order_id\}"`},
+		{event(`type: "t" partition_key: "inner.ratio"`), `2:\d+: partition_key: .* write "\{inner.ratio\}"`},
 		{event(`type: "t" source: "/s" id: "{order_id}"`) + second(`type: "u" source: "/s" id: "{order_id}"`), `6:\d+: id .* duplicates`},
 		{event(`type: "t" extensions: {name: "tenant_id"}`), `2:\d+: .* a-z .* call it "tenantid"`},
 		{event(`type: "t" extensions: {name: "source"}`), `2:\d+: .* reserved`},
@@ -88,11 +90,27 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{foreignOption(`M note`, `{text: "t"}`), `2:\d+: option note has the number 74391`},
 		{strings.Replace(preamble, "proto3", "proto2", 1) + `message E { option (cloudevents.event).type = "t"; map<int32, F> f = 1; }
 message F { optional string a_b = 1; optional int32 aB = 2; }`, `3:38: field aB has the JSON name "aB", as a_b does; .* json_name`},
+		{`syntax = "proto3"; message E { option (cloudevents.event).type = "t"; }`, `1:\d+: .* add import "cloudevents/options.proto";`},
+		{`syntax = "proto3"; message E { bool a = 1 [(buf.validate.field).required = true]; }`, `1:\d+: .* add import "buf/validate/validate.proto";`},
 		{preamble + `import "gone.proto";`, `2:\d+: cannot find "gone.proto"`},
 	} {
 		m.Write("a.proto", test.schema)
 		if err := m.Generate("", "a.proto"); err == nil || !regexp.MustCompile(`^a\.proto:`+test.want+`[^\n]*$`).MatchString(err.Error()) {
 			t.Errorf("%s\ngot  %v\nwant %s", test.schema, err, test.want)
+		}
+	}
+}
+
+func TestLookAlikesOfMistakesGenerate(t *testing.T) {
+	m := scratch.New(t)
+	for _, schema := range []string{
+		event(`type: "t" source: "/s/{order_id}" id: "created" partition_key: "all"`),
+		strings.Replace(preamble, "proto3", "proto2", 1) + `message E { option (cloudevents.event) = {type: "t" encoding: ENCODING_PROTOBUF};
+  optional string a_b = 1; optional int32 aB = 2; }`,
+	} {
+		m.Write("a.proto", schema)
+		if err := m.Generate("", "a.proto"); err != nil {
+			t.Errorf("%s\ngot %v", schema, err)
 		}
 	}
 }

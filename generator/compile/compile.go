@@ -50,6 +50,13 @@ func compileNames(ctx context.Context, roots, names []string) (*pluginpb.CodeGen
 	return newRequest(names, files)
 }
 
+// mends has advice for the compiler's errors that hold a certain text.
+var mends = map[string]string{
+	`edition value "2024"`:            "for edition 2024, run the plugin from protoc or buf",
+	"unknown extension cloudevents.":  `check the name, or add import "cloudevents/options.proto";`,
+	"unknown extension buf.validate.": `check the name, or add import "buf/validate/validate.proto";`,
+}
+
 func explain(faults []reporter.ErrorWithPos) error {
 	// Files compile concurrently, so faults arrive in any order.
 	slices.SortStableFunc(faults, func(a, b reporter.ErrorWithPos) int {
@@ -58,8 +65,10 @@ func explain(faults []reporter.ErrorWithPos) error {
 	lines := make([]error, len(faults))
 	for i, fault := range faults {
 		lines[i] = fault
-		if strings.Contains(fault.Error(), `edition value "2024"`) {
-			lines[i] = fmt.Errorf("%w; for edition 2024, run the plugin from protoc or buf", fault)
+		for symptom, mend := range mends {
+			if strings.Contains(fault.Error(), symptom) {
+				lines[i] = fmt.Errorf("%w; %s", fault, mend)
+			}
 		}
 	}
 	return errors.Join(lines...)

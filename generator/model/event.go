@@ -125,7 +125,12 @@ func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.Ev
 	event.Subject = r.template(own.at("subject"), "subject", options.GetSubject(), payload, ceattr.KindString)
 	event.ID = r.template(own.at("id"), "id", options.GetId(), payload, ceattr.KindString)
 	event.PartitionKey = r.template(own.at("partition_key"), "partition_key", options.GetPartitionKey(), payload, ceattr.KindString)
-	if event.ID.IsConstant() && event.Source.IsConstant() {
+	if event.PartitionKey.namesField(payload) {
+		r.fail(own.at("partition_key"), `partition_key: %q is constant text, so all events would share one key; write "{%[1]s}" for the field's value`, event.PartitionKey.Text)
+	}
+	if event.ID.namesField(payload) {
+		r.fail(own.at("id"), `id: %q is constant text, so events would be taken for duplicates; write "{%[1]s}" for the field's value`, event.ID.Text)
+	} else if event.ID.IsConstant() && event.Source.IsConstant() {
 		r.fail(own.at("id"), "id: %q would make every event a duplicate of the first; add a {field} placeholder, or remove id to get a UUID", event.ID.Text)
 	}
 

@@ -1,13 +1,20 @@
 package model
 
-import "google.golang.org/protobuf/compiler/protogen"
+import (
+	"google.golang.org/protobuf/compiler/protogen"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
 
 // checkJSONNames finds fields of a payload that share a key in JSON. Compilers allow
-// that in proto2, but no receiver could read the event.
-func checkJSONNames(schema *Schema) Problems {
+// that in proto2, but no receiver could read the event. The Go code of a binary event
+// does not mind, whereas documents and comparisons always cover JSON.
+func checkJSONNames(schema *Schema, forGo bool) Problems {
 	var payloads []*protogen.Message
-	for _, file := range schema.Files {
-		payloads = append(payloads, file.Payloads()...)
+	for _, event := range schema.Events() {
+		if !forGo || event.Encoding == runtime.EncodingJSON {
+			payloads = append(payloads, event.Payload)
+		}
 	}
 	var problems Problems
 	for _, message := range Reachable(payloads...) {

@@ -34,6 +34,12 @@ func (t Template) IsZero() bool { return t.Text == "" }
 // IsConstant reports whether the template is text without placeholders.
 func (t Template) IsConstant() bool { return len(t.Parts) == 1 && t.Parts[0].Path == nil }
 
+// namesField reports whether the template is a placeholder but for its braces.
+func (t Template) namesField(payload *protogen.Message) bool {
+	path, err := resolvePlaceholder(payload, t.Text)
+	return err == nil && path != nil
+}
+
 // canonical is the same for templates that differ only in the spaces inside their placeholders.
 func (t Template) canonical() string { return placeholderPadding.ReplaceAllString(t.Text, "{$1}") }
 
