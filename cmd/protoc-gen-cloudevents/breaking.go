@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/alecthomas/kong"
 	"google.golang.org/protobuf/types/pluginpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/breaking"
@@ -22,7 +23,7 @@ type breakingCommand struct {
 	Dir     string `arg:"" help:"The directory of the schema, which is also its import root."`
 }
 
-func (c *breakingCommand) Run(ctx context.Context, stdout io.Writer) error {
+func (c *breakingCommand) Run(ctx context.Context, stdout io.Writer, command *kong.Context) error {
 	tree := compile.Tree{Dir: c.Dir, ImportPaths: c.ImportPaths}
 	after, err := load(tree.Request(ctx))
 	if err != nil {
@@ -31,6 +32,13 @@ func (c *breakingCommand) Run(ctx context.Context, stdout io.Writer) error {
 	before, err := load(tree.Earlier(ctx, c.Against))
 	if err != nil {
 		return fmt.Errorf("--against %s: %w", c.Against, err)
+	}
+	// A wrong or moved directory must not look like a schema that was checked.
+	if len(before.Plugin.Files) == 0 {
+		if len(after.Plugin.Files) == 0 {
+			return fmt.Errorf("%s has no .proto file, now or at %s; name the directory that holds the schema", c.Dir, c.Against)
+		}
+		fmt.Fprintf(command.Stderr, "%s has no .proto file at %s, so every event counts as new. If the schema has moved, give --against a copy of its old directory.\n", c.Dir, c.Against)
 	}
 	write, pathOf := breaking.WriteText, tree.Path
 	switch c.Format {

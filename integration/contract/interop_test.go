@@ -93,8 +93,13 @@ func TestInteropBreakingAgainstARevision(t *testing.T) {
 
 	m.Write("api/a%b/order.proto", tightenedSchema)
 	m.Write("api/lib/money.proto", strings.Replace(moneySchema, "int64", "string", 1))
+	m.Write("gen/README", "")
 	status := m.Run("git", "status", "--porcelain")
-	expect(t, m, "api", "breaking --against git:HEAD~1 -I lib a%b", 0, "")
+	stdout, stderr, got := execute(t, m, "api", "breaking", "--against", "git:HEAD~1", "-I", "lib", "a%b")
+	if got != 0 || stdout != "" || !strings.Contains(stderr, "every event counts as new") {
+		t.Errorf("against a revision without the directory: status %d, %q and %q", got, stdout, stderr)
+	}
+	expect(t, m, ".", "breaking --against git:HEAD gen", 2, "gen has no .proto file, now or at git:HEAD")
 	expect(t, m, "api/a%b", "breaking --against git:HEAD -I ../lib .", 1, "../lib/money.proto:4:17: error: Money.cents changed type")
 	expect(t, m, ".", "breaking --against git:HEAD -I api/lib api", 1, "api/lib/money.proto:4:17")
 	expect(t, m, "api", "breaking --against git:HEAD -I lib --format github a%b", 1,
