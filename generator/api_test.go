@@ -99,7 +99,8 @@ func TestEmptyOrUnsetPlaceholderMakesTheEventInvalid(t *testing.T) {
 
 func TestPresenceAtEachAPILevel(t *testing.T) {
 	reading := &proto2.MeterRead{Unit: proto.String("m3"), Detail: &proto2.MeterRead_Detail{Peak: proto.Bool(false)}}
-	wantError(t, proto2.NewMeterReadEvent(reading).Validate(), "source: ")
+	wantError(t, proto2.NewMeterReadEvent(reading).Validate(), "source: ", "WithSource")
+	wantError(t, (&proto2.MeterReadEvent{Data: reading}).Validate(), "type: ", "New…Event")
 	wantError(t, proto2.NewMeterReadEvent(reading, runtime.WithSource("/meters")).Validate(), "required", "value")
 	reading.Value = proto.Int64(4)
 	if e := encode(t, proto2.NewMeterReadEvent(reading, runtime.WithSource("/meters"))); e.Subject != "m3/false" {

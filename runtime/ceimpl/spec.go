@@ -133,7 +133,13 @@ func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) 
 		return errors.New("data: the payload is nil")
 	}
 	err := state.flaws.checkGaps(a)
-	if err == nil {
+	switch {
+	case err != nil:
+	case a.Type == "":
+		err = errors.New("type: the attribute is empty; make the event with its New…Event function")
+	case a.Source == "":
+		err = errors.New("source: the attribute is empty; set it in the schema, or with runtime.WithSource")
+	default:
 		err = s.checkAttributes(a)
 	}
 	if err == nil {
