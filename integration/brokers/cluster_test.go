@@ -25,8 +25,10 @@ func testStartingReplica(t *testing.T, n *natsStream) {
 	send(t, n, newEvents(0, 10, oneKey)...)
 	durable, err := n.js.CreateConsumer(t.Context(), n.name, jetstream.ConsumerConfig{Durable: billing, AckWait: ackWait})
 	check(t, err)
-	_, err = durable.Next() // A process takes the first event, and crashes.
-	check(t, err)
+	eventually(t, "a process that then crashes has taken the first event", func() bool {
+		_, err := durable.Next() // For a moment, other nodes know of no one who answers for a new durable.
+		return err == nil
+	})
 
 	var mended atomic.Bool
 	l, js := refuseUnless(&mended), startingReplica{n.js}
