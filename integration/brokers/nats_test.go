@@ -22,6 +22,7 @@ var natsSuite = suite[*natsServer]{
 	"subjects":                       testNATSSubjects,
 	"a send that partly fails":       testNATSPartialSend,
 	"a send that nobody answers":     testNATSUnansweredSend,
+	"a send between leaders":         testNATSSendBetweenLeaders,
 	"held events are kept alive":     testNATSKeepAlive,
 	"a held event is redelivered":    testNATSRedeliveryInFlight,
 	"unsafe set-ups are refused":     testNATSRefusals,
@@ -123,6 +124,32 @@ func testNATSUnansweredSend(t *testing.T, s *natsServer) {
 		if err := sender.Send(ctx, newEvents(0, count, noKey)...); err == nil || ctx.Err() != nil {
 			t.Errorf("got %v, want a timeout well before the context's", err)
 		}
+	}
+}
+
+// A plain subscriber plays a stream that turns away the first try, as one without a leader does.
+func testNATSSendBetweenLeaders(t *testing.T, s *natsServer) {
+	n, prefix := s.newStream(t, jetstream.StreamConfig{}), uniqueName()
+	var seen atomic.Int64
+	_, err := n.js.Conn().Subscribe(prefix+".>", func(msg *nats.Msg) {
+		answer := &nats.Msg{Data: []byte(`{"stream":"ORDERS"}`)}
+		if seen.Add(1) <= 3 {
+			answer = &nats.Msg{Header: nats.Header{"Status": {"503"}}}
+		}
+		_ = msg.RespondMsg(answer)
+	})
+	check(t, err)
+	sender, err := cenats.NewSender(n.js, prefix)
+	check(t, err)
+	send(t, sender, newEvents(0, 3, oneKey)...)
+	if seen.Load() != 6 {
+		t.Errorf("%d messages were published, want each of 3 twice", seen.Load())
+	}
+
+	seen.Store(2) // Now the first is turned away, and those after it are stored.
+	failed, ok := errors.AsType[*runtime.SendError](sender.Send(t.Context(), newEvents(0, 3, oneKey)...))
+	if !ok || len(failed.Failures) != 1 || seen.Load() != 5 {
+		t.Errorf("got %v after %d messages, want the gap reported and not filled out of order", failed, seen.Load()-2)
 	}
 }
 

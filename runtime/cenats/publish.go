@@ -3,6 +3,7 @@ package cenats
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,17 +37,35 @@ func publish(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg) []er
 	case 1:
 		_, outcomes[0] = js.PublishMsg(timePerRequest{ctx}, msgs[0])
 	default:
-		p := pipeline{js: js, msgs: msgs, outcomes: outcomes}
-		cause := p.run(ctx)
-		for i, outcome := range outcomes {
-			if i >= p.published && cause == nil {
-				outcomes[i] = runtime.ErrNotSent
-			} else if i >= p.published || errors.Is(outcome, errUnanswered) {
-				outcomes[i] = cause
+		publishMany(ctx, js, msgs, outcomes)
+		// As PublishMsg does, allow a moment for a stream that is between leaders.
+		for range jetstream.DefaultPubRetryAttempts {
+			from := slices.IndexFunc(outcomes, func(err error) bool { return err != nil })
+			if from < 0 || slices.ContainsFunc(outcomes[from:], reachedStream) {
+				break // Sending again now could store a key's events out of order.
 			}
+			pause(ctx, jetstream.DefaultPubRetryWait)
+			publishMany(ctx, js, msgs[from:], outcomes[from:])
 		}
 	}
 	return outcomes
+}
+
+// reachedStream is false only for a message that no stream can have seen.
+func reachedStream(outcome error) bool {
+	return !errors.Is(outcome, jetstream.ErrNoStreamResponse) && !errors.Is(outcome, runtime.ErrNotSent)
+}
+
+func publishMany(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg, outcomes []error) {
+	p := pipeline{js: js, msgs: msgs, outcomes: outcomes}
+	cause := p.run(ctx)
+	for i, outcome := range outcomes {
+		if i >= p.published && cause == nil {
+			outcomes[i] = runtime.ErrNotSent
+		} else if i >= p.published || errors.Is(outcome, errUnanswered) {
+			outcomes[i] = cause
+		}
+	}
 }
 
 // pipeline has an inbox of its own for the acknowledgements. PublishAsync would
