@@ -59,8 +59,12 @@ func account(t *testing.T, topic topic, l *ledger, wantDead int, consumers ...*r
 	for _, consumer := range consumers {
 		consumer.stop(t)
 	}
-	letters, err := collect(topic.deadLetters(t.Context(), billing))
-	check(t, err)
+	var letters []cedelivery.DeadLetter
+	eventually(t, "the dead letters can be listed", func() bool {
+		var err error
+		letters, err = collect(topic.deadLetters(t.Context(), billing)) // A cluster may still be electing.
+		return err == nil
+	})
 	dead := map[int]bool{}
 	for _, letter := range letters {
 		dead[numberOf(letter.Event)] = true
@@ -174,6 +178,8 @@ func scenarioRestart(t *testing.T, b broker) {
 	b.restart(t)
 	restarted.Store(true)
 	<-filled
+	// A cluster counts what is pending in one replica, which may still be catching up.
+	l.await(t, *size)
 	account(t, topic, l, 0, consumer)
 	// A send that the restart cuts short can itself store events out of order.
 	if len(l.overtaken) > 0 && slices.Min(l.overtaken) < *size/2 {

@@ -4,6 +4,7 @@ package brokers
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"testing"
@@ -42,8 +43,14 @@ func startNATSCluster(t *testing.T) *natsCluster {
 func (c *natsCluster) newTopic(t testing.TB) topic { return c.newStream(t) }
 
 func (c *natsCluster) newStream(t testing.TB) *natsStream {
-	c.newest = c.nodes[0].newStream(t, jetstream.StreamConfig{Replicas: 3})
-	return c.newest
+	n := c.nodes[0].newStream(t, jetstream.StreamConfig{Replicas: 3})
+	eventually(t, "the stream's leader can be reached", func() bool {
+		_, err := n.js.Publish(t.Context(), n.name+".probe", nil, jetstream.WithExpectLastSequence(1))
+		_, refused := errors.AsType[*jetstream.APIError](err)
+		return refused
+	})
+	c.newest = n
+	return n
 }
 
 // restart takes the node that leads the newest stream's consumer.
