@@ -4,7 +4,6 @@ package brokers
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -28,10 +27,10 @@ func init() {
 
 // startApacheKafka runs kafka.sh. Its stop is a SIGKILL.
 func startApacheKafka(t testing.TB) *kafkaServer {
-	dir, ports := t.TempDir(), freePorts(t, 2)
-	s := &kafkaServer{address: "127.0.0.1:" + ports[0]}
+	dir, port, controllerPort := t.TempDir(), strconv.Itoa(freePort(t)), strconv.Itoa(freePort(t))
+	s := &kafkaServer{address: "127.0.0.1:" + port}
 	s.start = func(t testing.TB) {
-		broker := exec.Command("./kafka.sh", dir, ports[0], ports[1])
+		broker := exec.Command("./kafka.sh", dir, port, controllerPort)
 		log, err := os.Create(dir + "/output")
 		check(t, err)
 		defer log.Close()
@@ -62,16 +61,6 @@ func startApacheKafka(t testing.TB) *kafkaServer {
 	})
 	s.start(t)
 	return s
-}
-
-func freePorts(t testing.TB, n int) (ports []string) {
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		defer listener.Close()
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports
 }
 
 func TestInteropKafka(t *testing.T) {

@@ -5,6 +5,7 @@ package brokers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -21,12 +22,11 @@ type natsCluster struct {
 }
 
 func startNATSCluster(t *testing.T) *natsCluster {
-	c, ports := &natsCluster{}, freePorts(t, 3)
-	routes := server.RoutesFromStr("nats://127.0.0.1:" + ports[0] + ",nats://127.0.0.1:" + ports[1])
-	for _, text := range ports {
-		port, _ := strconv.Atoi(text)
+	c, ports := &natsCluster{}, []int{freePort(t), freePort(t), freePort(t)}
+	routes := server.RoutesFromStr(fmt.Sprintf("nats://127.0.0.1:%d,nats://127.0.0.1:%d", ports[0], ports[1]))
+	for _, port := range ports {
 		cluster := server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}
-		c.nodes = append(c.nodes, startNATSWith(t, server.Options{ServerName: text, Cluster: cluster, Routes: routes}))
+		c.nodes = append(c.nodes, startNATSWith(t, server.Options{ServerName: strconv.Itoa(port), Cluster: cluster, Routes: routes}))
 	}
 	js, err := connectNATS(c.nodes[0].server.ClientURL())
 	check(t, err)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net/netip"
+	"strconv"
 	"testing"
 	"time"
 
@@ -25,15 +25,12 @@ type kafkaServer struct {
 }
 
 func startKfake(t testing.TB) *kafkaServer {
-	s, dir, port := &kafkaServer{}, t.TempDir(), 0
+	dir, port := t.TempDir(), freePort(t)
+	s := &kafkaServer{address: "127.0.0.1:" + strconv.Itoa(port)}
 	s.start = func(t testing.TB) {
 		cluster, err := kfake.NewCluster(kfake.Ports(port), kfake.DataDir(dir), kfake.GroupMinSessionTimeout(time.Second))
 		check(t, err)
 		s.stop = cluster.Close
-		if port == 0 {
-			s.address = cluster.ListenAddrs()[0]
-			port = int(netip.MustParseAddrPort(s.address).Port())
-		}
 	}
 	s.start(t)
 	t.Cleanup(func() { s.stop() })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net"
 	"testing"
 	"time"
 
@@ -28,7 +27,7 @@ type natsServer struct {
 func startNATS(t testing.TB) *natsServer { return startNATSWith(t, server.Options{}) }
 
 func startNATSWith(t testing.TB, options server.Options) *natsServer {
-	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
+	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", freePort(t), true, t.TempDir(), true
 	s := &natsServer{options: options}
 	s.start(t)
 	t.Cleanup(s.stop)
@@ -43,7 +42,6 @@ func (s *natsServer) start(t testing.TB) {
 	if !s.server.ReadyForConnections(patience) {
 		t.Fatal("nats-server did not start")
 	}
-	s.options.Port = s.server.Addr().(*net.TCPAddr).Port
 }
 
 func (s *natsServer) stop() {
