@@ -2,35 +2,21 @@ package breaking_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/breaking"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
 // load compiles a schema, whose lines keep their numbers.
 func load(t *testing.T, text string) *model.Schema {
 	t.Helper()
 	const head = `syntax = "proto3"; import "buf/validate/validate.proto"; import "cloudevents/options.proto";`
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "a.proto"), []byte(head+text), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	request, err := compile.Tree{Dir: dir}.Request(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	schema, err := model.Load(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return schema
+	return scratch.Schema(t, head+text)
 }
 
 func TestFindingsAreOnTheLineOfTheirOption(t *testing.T) {

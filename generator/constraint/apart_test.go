@@ -2,34 +2,20 @@ package constraint_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
 func load(t *testing.T, syntax, text string) *model.Schema {
 	t.Helper()
 	const head = `; package p; import "buf/validate/validate.proto"; import "cloudevents/options.proto"; import "google/protobuf/timestamp.proto";`
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "a.proto"), []byte(syntax+head+text), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	request, err := compile.Tree{Dir: dir}.Request(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	schema, err := model.Load(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return schema
+	return scratch.Schema(t, syntax+head+text)
 }
 
 func TestARuleCostsTheSameInALargerFile(t *testing.T) {
