@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 )
@@ -52,6 +53,13 @@ func (m *Mux) Register(eventType string, h Handler) {
 	m.routes[eventType] = h
 }
 
+// Types returns the event types that have a handler, aliases included, in sorted order.
+func (m *Mux) Types() []string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Sorted(maps.Keys(m.routes))
+}
+
 // Fallback routes events whose type has no handler to h. Without a fallback
 // they fail permanently with [ErrNoHandler].
 func (m *Mux) Fallback(h Handler) {
@@ -63,8 +71,12 @@ func (m *Mux) Fallback(h Handler) {
 // IgnoreUnknown accepts and drops events whose type has no handler. It is for
 // consumers of a topic that also carries other services' events.
 func (m *Mux) IgnoreUnknown() {
-	m.Fallback(HandlerFunc(func(context.Context, *Event) error { return nil }))
+	m.Fallback(ignoreEvent{})
 }
+
+type ignoreEvent struct{}
+
+func (ignoreEvent) Handle(context.Context, *Event) error { return nil }
 
 // Use adds middleware around the routing, so it sees every event, whenever its
 // handler was registered. The middleware added first runs first.
@@ -101,6 +113,11 @@ func (m *Mux) route(ctx context.Context, e *Event) error {
 			ID: e.ID, Source: e.Source, Type: e.Type, Received: true,
 			Err: fmt.Errorf("%w %.200q", ErrNoHandler, e.Type),
 		}
+	}
+	if _, ignores := h.(ignoreEvent); ignores {
+		noteRouting(ctx, routedNowhere)
+	} else {
+		noteRouting(ctx, routedToHandler)
 	}
 	return h.Handle(ctx, e)
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/decoding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
@@ -100,17 +99,23 @@ func CausedBy(cause Cause) EventOption {
 }
 
 // DecodeOption changes how generated Decode and Receive functions read a payload.
-type DecodeOption func(*decoding.Options)
+type DecodeOption func(*DecodeSettings)
+
+// DecodeSettings is what a [DecodeOption] changes, and what generated code reads.
+type DecodeSettings struct {
+	SkipRules           bool
+	RefuseUnknownFields bool
+}
 
 // SkipPayloadRules turns the schema's protovalidate rules off, for replaying
 // events that predate a rule. Attributes are still checked.
 func SkipPayloadRules() DecodeOption {
-	return func(o *decoding.Options) { o.SkipRules = true }
+	return func(o *DecodeSettings) { o.SkipRules = true }
 }
 
 // RefuseUnknownFields makes an event invalid when its payload has a field that
 // the schema does not. By default such fields are skipped, so that senders can
 // be upgraded first.
 func RefuseUnknownFields() DecodeOption {
-	return func(o *decoding.Options) { o.RefuseUnknownFields = true }
+	return func(o *DecodeSettings) { o.RefuseUnknownFields = true }
 }

@@ -10,8 +10,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/invoke"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // ErrCannotReply is the cause when there is no response for a reply to go in.
@@ -23,7 +21,7 @@ var ErrCannotReply = errors.New("a reply needs a running handler of one event th
 func Replier() runtime.Sender { return runtime.SenderFunc(sendReply) }
 
 func sendReply(ctx context.Context, events ...*runtime.Event) error {
-	_, err := sending.Prepare(events, func(e *runtime.Event) (struct{}, error) {
+	_, err := runtime.PrepareSend(events, func(e *runtime.Event) (struct{}, error) {
 		request, _ := ctx.Value(replyKey{}).(*replyContext)
 		if request == nil || len(events) > 1 {
 			return struct{}{}, ErrCannotReply
@@ -94,7 +92,7 @@ func (s *Sender) handleReply(ctx context.Context, response *http.Response) (retr
 		return !runtime.IsPermanent(err), fmt.Errorf("reading the reply: %w", err)
 	}
 	for _, e := range events {
-		if failure := invoke.Handler(ctx, s.config.replies, e); failure != nil {
+		if _, failure := runtime.Invoke(ctx, s.config.replies, e); failure != nil {
 			retry = retry || runtime.ShouldRetry(e, failure)
 			err = errors.Join(err, fmt.Errorf("handling the reply: %w", failure))
 		}

@@ -19,7 +19,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 var (
@@ -71,7 +70,7 @@ func WriteRequest(r *http.Request, e *runtime.Event, opts ...SenderOption) error
 	case c.err != nil:
 		return c.err
 	case e == nil:
-		return sending.ErrNilEvent
+		return runtime.ErrNilEvent
 	}
 	header := r.Header
 	if len(header) > 0 {

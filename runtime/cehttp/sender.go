@@ -10,7 +10,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 const (
@@ -69,7 +68,7 @@ type outgoing struct {
 // Events that share a partition key are sent in order, and those after a failed
 // one are held back. Others are sent concurrently.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
-	prepared, err := sending.Prepare(events, s.prepare)
+	prepared, err := runtime.PrepareSend(events, s.prepare)
 	if err != nil {
 		return err
 	}

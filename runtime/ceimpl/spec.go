@@ -12,7 +12,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/decoding"
 )
 
 // IsAtLeastVersion1 is mentioned by generated files, so that a runtime too old
@@ -116,11 +115,11 @@ func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.De
 	return State{raw: e}, nil
 }
 
-func resolve(opts []runtime.DecodeOption) decoding.Options {
+func resolve(opts []runtime.DecodeOption) runtime.DecodeSettings {
 	if len(opts) == 0 {
-		return decoding.Options{} // Spares the usual call an allocation.
+		return runtime.DecodeSettings{} // Spares the usual call an allocation.
 	}
-	var options decoding.Options
+	var options runtime.DecodeSettings
 	for _, apply := range opts {
 		apply(&options)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // Send encodes every event, and sends them only if all are valid.
@@ -13,7 +12,7 @@ func Send[E any](ctx context.Context, s runtime.Sender, events []E, encode func(
 	if len(events) == 0 {
 		return nil
 	}
-	encoded, err := sending.Prepare(events, encode)
+	encoded, err := runtime.PrepareSend(events, encode)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // errBatchTooLarge is the cause for a record that would have fitted by itself.
@@ -71,7 +70,7 @@ func NewSender(client *kgo.Client, topic string, opts ...SenderOption) (*Sender,
 // in-sync replicas have each. It waits until ctx ends or, if ctx has no
 // deadline, for 30 seconds.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
-	records, err := sending.Prepare(events, s.record)
+	records, err := runtime.PrepareSend(events, s.record)
 	if err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 		}
 		outcomes[i] = fmt.Errorf("topic %q: %w", s.topic, err)
 	}
-	return sending.Report(events, outcomes, isRetryable)
+	return runtime.SendResult(events, outcomes, isRetryable)
 }
 
 func (s *Sender) record(e *runtime.Event) (*kgo.Record, error) {

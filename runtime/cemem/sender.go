@@ -7,7 +7,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // Sender is a [runtime.Sender] that puts events into a [Queue].
@@ -25,7 +24,7 @@ func NewSender(q *Queue) (*Sender, error) {
 // full it waits, until ctx ends. A handler of the same queue that passes on its
 // context never waits: its events go in over the capacity.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
-	copies, err := sending.Prepare(events, func(e *runtime.Event) (*runtime.Event, error) {
+	copies, err := runtime.PrepareSend(events, func(e *runtime.Event) (*runtime.Event, error) {
 		e = delivery.Copy(e)
 		e.SpecVersion = cmp.Or(e.SpecVersion, "1.0")
 		return e, e.Validate()
@@ -41,5 +40,5 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	for i := accepted; i < len(events); i++ {
 		outcomes[i] = err
 	}
-	return sending.Report(events, outcomes, func(error) bool { return true })
+	return runtime.SendResult(events, outcomes, func(error) bool { return true })
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // Sender is a [runtime.Sender] that publishes to JetStream.
@@ -65,7 +64,7 @@ func NewSender(js jetstream.JetStream, subjectPrefix string, opts ...SenderOptio
 // one message for each source, id and type.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	maxPayload := int(s.js.Conn().MaxPayload())
-	msgs, err := sending.Prepare(events, func(e *runtime.Event) (*nats.Msg, error) { return s.message(e, maxPayload) })
+	msgs, err := runtime.PrepareSend(events, func(e *runtime.Event) (*nats.Msg, error) { return s.message(e, maxPayload) })
 	if err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 			outcomes[i] = fmt.Errorf("%w: does a stream capture the subject %q?", err, msgs[i].Subject)
 		}
 	}
-	return sending.Report(events, outcomes, isRetryable)
+	return runtime.SendResult(events, outcomes, isRetryable)
 }
 
 func (s *Sender) message(e *runtime.Event, maxPayload int) (*nats.Msg, error) {

@@ -14,7 +14,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // NewSender returns a Sender that sends through an sdk-go client, one event
@@ -23,7 +22,7 @@ import (
 // events with the same partition key are held back.
 func NewSender(c client.Client) runtime.Sender {
 	return runtime.SenderFunc(func(ctx context.Context, events ...*runtime.Event) error {
-		converted, err := sending.Prepare(events, ToSDK)
+		converted, err := runtime.PrepareSend(events, ToSDK)
 		if err != nil {
 			return err
 		}
@@ -38,7 +37,7 @@ func NewSender(c client.Client) runtime.Sender {
 				failedKeys[key], outcomes[i] = key != "", result
 			}
 		}
-		return sending.Report(events, outcomes, canRetry)
+		return runtime.SendResult(events, outcomes, canRetry)
 	})
 }
 

@@ -21,13 +21,12 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // ToSDK validates e and converts it to an sdk-go event of version 1.0. The two share their payload.
 func ToSDK(e *runtime.Event) (event.Event, error) {
 	if e == nil {
-		return event.Event{}, sending.ErrNilEvent
+		return event.Event{}, runtime.ErrNilEvent
 	}
 	if err := e.Validate(); err != nil {
 		return event.Event{}, err

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/sending"
 )
 
 // Recorder is a [runtime.Sender] that keeps what it is sent. Like a real one,
@@ -23,7 +22,7 @@ type Recorder struct {
 
 // Send records a copy of each event.
 func (r *Recorder) Send(ctx context.Context, events ...*runtime.Event) error {
-	copies, err := sending.Prepare(events, func(e *runtime.Event) (*runtime.Event, error) {
+	copies, err := runtime.PrepareSend(events, func(e *runtime.Event) (*runtime.Event, error) {
 		return &runtime.Event{Attributes: e.Attributes, Data: bytes.Clone(e.Data)}, e.Validate()
 	})
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/invoke"
 )
 
 // Refusal says that an event was not accepted. It holds nothing private.
@@ -39,7 +38,7 @@ func Invalid(err error) *Refusal {
 
 // Handle calls h, and returns nil if it accepts e. Otherwise it logs the error.
 func Handle(ctx context.Context, logger *slog.Logger, h runtime.Handler, e *runtime.Event) *Refusal {
-	err := invoke.Handler(ctx, h, e)
+	_, err := runtime.Invoke(ctx, h, e)
 	if err == nil {
 		return nil
 	}
@@ -48,7 +47,7 @@ func Handle(ctx context.Context, logger *slog.Logger, h runtime.Handler, e *runt
 	if refusal.Status == http.StatusInternalServerError {
 		level = slog.LevelError
 	}
-	if panicked, ok := errors.AsType[*invoke.PanicError](err); ok {
+	if panicked, ok := errors.AsType[*runtime.PanicError](err); ok {
 		details = append(details, "stack", string(panicked.Stack))
 	}
 	logger.Log(ctx, level, "event not accepted", details...)

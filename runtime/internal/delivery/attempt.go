@@ -11,7 +11,6 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/invoke"
 )
 
 const (
@@ -30,7 +29,7 @@ func Copy(e *runtime.Event) *runtime.Event {
 // call makes one attempt at a task.
 func (l *Loop) call(t *Task) (settled bool, delay time.Duration) {
 	t.attempts++
-	t.Err = invoke.Handler(t.Scope.ctx, l.handler, Copy(t.Event))
+	_, t.Err = runtime.Invoke(t.Scope.ctx, l.handler, Copy(t.Event))
 	if t.Err == nil {
 		if t.lane != nil {
 			t.lane.failing = false
@@ -116,7 +115,7 @@ func (l *Loop) log(t *Task, level slog.Level, text string, attrs ...slog.Attr) {
 		attrs = append(attrs, slog.String("type", e.Type), slog.String("source", e.Source), slog.String("id", e.ID))
 	}
 	attrs = append(attrs, slog.Int("attempts", t.attempts), slog.Any("error", t.Err))
-	if panicked, ok := errors.AsType[*invoke.PanicError](t.Err); ok {
+	if panicked, ok := errors.AsType[*runtime.PanicError](t.Err); ok {
 		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
 	}
 	l.policy.Logger.LogAttrs(t.Scope.ctx, level, text, attrs...)

@@ -1,0 +1,60 @@
+package runtime
+
+import "errors"
+
+// ErrNilEvent is the cause when a Send call is given a nil event.
+var ErrNilEvent = errors.New("the event is nil")
+
+// PrepareSend is the first step of a [Sender]: it converts every event of the
+// call before any is sent. If one cannot be converted, it returns a
+// [*SendError] that lists them all, so that a bad event never leaves a gap in
+// the middle of an ordered run.
+//
+// In has to be a pointer type. It has no constraint so that one copy of the
+// code serves all generated event types.
+func PrepareSend[In, Out any](events []In, convert func(In) (Out, error)) ([]Out, error) {
+	prepared := make([]Out, len(events))
+	var none In
+	var failures []SendFailure
+	for i, e := range events {
+		err := ErrNilEvent
+		if any(e) != any(none) {
+			prepared[i], err = convert(e)
+		}
+		if err == nil {
+			continue
+		}
+		if failures == nil {
+			failures = allNotSent(events)
+		}
+		failures[i].Err, failures[i].Retryable = err, false
+	}
+	if failures != nil {
+		return nil, &SendError{Failures: failures}
+	}
+	return prepared, nil
+}
+
+func allNotSent[In any](events []In) []SendFailure {
+	failures := make([]SendFailure, len(events))
+	for i, e := range events {
+		encoded, _ := any(e).(*Event)
+		failures[i] = SendFailure{Index: i, Event: encoded, Err: ErrNotSent, Retryable: true}
+	}
+	return failures
+}
+
+// SendResult is the last step of a [Sender]: it turns the outcome of each
+// event into the call's result, which is nil or a [*SendError].
+func SendResult(events []*Event, outcomes []error, retryable func(error) bool) error {
+	var failures []SendFailure
+	for i, err := range outcomes {
+		if err != nil {
+			failures = append(failures, SendFailure{Index: i, Event: events[i], Err: err, Retryable: retryable(err)})
+		}
+	}
+	if failures == nil {
+		return nil
+	}
+	return &SendError{Failures: failures}
+}
