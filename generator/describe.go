@@ -10,10 +10,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/pluginpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/asyncapi"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/jsonschema"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/markdown"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/asyncapi"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/jsonschema"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/markdown"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
 // Description says how to describe a schema to those who do not use the Go code.
@@ -25,23 +25,23 @@ type Description struct {
 }
 
 // Document returns one document for all events.
-func (d Description) Document(schema *model.Schema) ([]byte, error) {
-	title := cmp.Or(d.Title, defaultTitle(schema))
+func (d Description) Document(schema *Schema) ([]byte, error) {
+	title := cmp.Or(d.Title, defaultTitle(schema.model))
 	switch d.Format {
 	case "asyncapi":
-		return asyncapi.Document(schema, title, cmp.Or(d.APIVersion, "1.0.0"))
+		return asyncapi.Document(schema.model, title, cmp.Or(d.APIVersion, "1.0.0"))
 	case "jsonschema":
-		return jsonschema.Document(schema, title)
+		return jsonschema.Document(schema.model, title)
 	case "markdown":
-		return markdown.Document(schema, title), nil
+		return markdown.Document(schema.model, title), nil
 	}
 	return nil, fmt.Errorf("cannot describe as %q; use asyncapi, jsonschema or markdown", d.Format)
 }
 
 // Files returns the contents of files by name: the one document, or for JSON Schema one for each event.
-func (d Description) Files(schema *model.Schema) (map[string]string, error) {
+func (d Description) Files(schema *Schema) (map[string]string, error) {
 	if d.Format == "jsonschema" {
-		return jsonschema.Files(schema)
+		return jsonschema.Files(schema.model)
 	}
 	document, err := d.Document(schema)
 	if d.Format == "asyncapi" {
@@ -91,7 +91,7 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 	}
 	files := map[string]string{}
 	for _, description.Format = range formats {
-		described, err := description.Files(schema)
+		described, err := description.Files(&Schema{schema})
 		if err != nil {
 			return nil, err
 		}

@@ -12,11 +12,11 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/goapi"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/gofile"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/jsoncodec"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/validators"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/goapi"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/jsoncodec"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/validators"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
 // Plugin answers a request from protoc or buf. If the schema has mistakes, the

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile"
 )
 
 //go:generate go tool protoc-gen-cloudevents generate -I ../testdata --out ../testdata --opt paths=source_relative ../testdata/golden

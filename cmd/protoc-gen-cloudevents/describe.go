@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 )
 
 type describeCommand struct {
@@ -19,12 +17,9 @@ type describeCommand struct {
 }
 
 func (c *describeCommand) Run(ctx context.Context, stdout io.Writer) error {
-	schema, err := load(compile.Request(ctx, c.ImportPaths, c.Targets))
+	schema, err := generator.Load(ctx, generator.Input{Paths: c.Targets, ImportPaths: c.ImportPaths})
 	if err != nil {
 		return err
-	}
-	if len(schema.Files) == 0 {
-		return errors.New("the files declare no event; give a message the option (cloudevents.event)")
 	}
 	description := generator.Description{Format: c.Format, Title: c.Title, APIVersion: c.APIVersion}
 	if c.Out != "" {

@@ -2,16 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 )
 
 // imports is the flag of every command that compiles a schema.
@@ -28,22 +23,10 @@ type generateCommand struct {
 }
 
 func (c *generateCommand) Run(ctx context.Context) error {
-	request, err := compile.Request(ctx, c.ImportPaths, c.Targets)
+	input := generator.Input{Paths: c.Targets, ImportPaths: c.ImportPaths}
+	files, err := generator.Generate(ctx, input, generator.GoOptions{Parameters: c.Opt, PackagePrefix: c.GoPackagePrefix})
 	if err != nil {
 		return err
-	}
-	parameters := append(compile.GoPackages(request, c.GoPackagePrefix), c.Opt...)
-	request.Parameter = proto.String(strings.Join(parameters, ","))
-	response := generator.PluginWithMessages(request)
-	if response.Error != nil {
-		return errors.New(response.GetError())
-	}
-	files := map[string]string{}
-	for _, file := range response.GetFile() {
-		if _, twice := files[file.GetName()]; twice {
-			return fmt.Errorf("two .proto files would both write %s; rename one, or give it another go_package", file.GetName())
-		}
-		files[file.GetName()] = file.GetContent()
 	}
 	return writeFiles(c.Out, files)
 }
@@ -53,7 +36,7 @@ type includeCommand struct {
 }
 
 func (c *includeCommand) Run() error {
-	files, err := compile.Includes()
+	files, err := generator.Includes()
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 )
 
 const schemaHeader = `syntax = "proto3";
@@ -71,7 +70,7 @@ func requestFor(b *testing.B, events int) *pluginpb.CodeGeneratorRequest {
 	if err := os.WriteFile(path, []byte(schema.String()), 0o666); err != nil {
 		b.Fatal(err)
 	}
-	request, err := compile.Request(b.Context(), nil, []string{path})
+	request, err := generator.Compile(b.Context(), generator.Input{Paths: []string{path}})
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -3,7 +3,6 @@
 package conformance_test
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -21,9 +20,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/gofile"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/model"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/validators"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
@@ -42,8 +39,8 @@ func TestInteropConformanceSuite(t *testing.T) {
 			payloads = append(payloads, name)
 			continue
 		}
-		_, err := model.LoadForGo(s.plugin(t, casesDir, name))
-		if _, ok := errors.AsType[model.Problems](err); !ok || !strings.Contains(err.Error(), "does not compile") {
+		_, err := generator.Validators(s.plugin(t, casesDir, name))
+		if err == nil || !strings.Contains(err.Error(), "does not compile") {
 			t.Fatalf("%s has a rule that does not compile, but the generator says %v", name, err)
 		}
 		refusals[jen.Lit(name)] = jen.Lit(err.Error())
@@ -116,22 +113,22 @@ func isCase(file string) bool { return strings.HasPrefix(file, casesDir) }
 // generate writes the validators, and Validators, which has one or a refusal for each message.
 // It leaves out the events' API and codecs, which would only take long to compile.
 func generate(t *testing.T, m *scratch.Module, plugin *protogen.Plugin, withMessages bool, refusals jen.Dict) {
-	schema, err := model.LoadForGo(plugin)
+	functions, err := generator.Validators(plugin)
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, byName := schema.Files[0], maps.Clone(refusals)
-	out := gofile.New(file.File)
-	validators.Emit(out, file)
-	for _, payload := range file.Payloads() {
-		byName[jen.Lit(string(payload.Desc.FullName()))] = jen.Id(out.Validator(payload))
+	byName := maps.Clone(refusals)
+	for payload, function := range functions {
+		byName[jen.Lit(string(payload))] = jen.Id(function)
 	}
+	file := plugin.FilesByPath[plugin.Request.GetFileToGenerate()[0]]
+	out := jen.NewFile(string(file.GoPackageName))
 	out.Var().Id("Validators").Op("=").Map(jen.String()).Any().Values(byName)
 	if err := out.Render(plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+".go", file.GoImportPath)); err != nil {
 		t.Fatal(err)
 	}
 	for _, source := range plugin.Files {
-		if withMessages && source != file.File && isCase(source.Desc.Path()) {
+		if withMessages && source != file && isCase(source.Desc.Path()) {
 			gengo.GenerateFile(plugin, source)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 )
 
@@ -112,7 +112,8 @@ func TestBreakingAgainstADescriptorSet(t *testing.T) {
 	m.Write("lib/money.proto", moneySchema)
 	m.Write("same/order.proto", orderSchema)
 	m.Write("tight/order.proto", tightenedSchema)
-	request, err := compile.Tree{Dir: filepath.Join(m.Dir, "same"), ImportPaths: []string{filepath.Join(m.Dir, "lib")}}.Request(t.Context())
+	same, lib := filepath.Join(m.Dir, "same"), filepath.Join(m.Dir, "lib")
+	request, err := generator.Compile(t.Context(), generator.Input{Paths: []string{same}, ImportPaths: []string{same, lib}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,10 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 )
 
 // The paths of this project's module and of every scratch module.
@@ -71,19 +68,13 @@ func (m *Module) Generate(parameter string, targets ...string) error {
 	for i, target := range targets {
 		paths[i] = filepath.Join(m.Dir, target)
 	}
-	request, err := compile.Request(m.t.Context(), []string{m.Dir}, paths)
-	if err != nil {
-		return err
+	files, err := generator.Generate(m.t.Context(),
+		generator.Input{Paths: paths, ImportPaths: []string{m.Dir}},
+		generator.GoOptions{Parameters: []string{"paths=source_relative", parameter}, PackagePrefix: Path})
+	for name, content := range files {
+		m.Write(name, content)
 	}
-	request.Parameter = proto.String(strings.Join(append(compile.GoPackages(request, Path), "paths=source_relative", parameter), ","))
-	response := generator.PluginWithMessages(request)
-	if response.Error != nil {
-		return errors.New(response.GetError())
-	}
-	for _, file := range response.GetFile() {
-		m.Write(file.GetName(), file.GetContent())
-	}
-	return nil
+	return err
 }
 
 // Go runs the go command in the module and returns its output. A failure ends the test.

@@ -15,7 +15,6 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
 )
 
 func main() {
@@ -29,7 +28,7 @@ func generate(files []string) error {
 	if err != nil {
 		return err
 	}
-	request, err := compile.Request(context.Background(), []string{".", strings.TrimSpace(string(peerImports))}, files)
+	request, err := generator.Compile(context.Background(), generator.Input{Paths: files, ImportPaths: []string{".", strings.TrimSpace(string(peerImports))}})
 	if err != nil {
 		return err
 	}

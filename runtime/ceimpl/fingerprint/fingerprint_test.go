@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	shopv1 "github.com/protocgencloudevents/protoc-gen-cloudevents/examples/orders/gen/shop/v1"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/compile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
@@ -49,7 +49,7 @@ func compiled(t *testing.T, source string) []*descriptorpb.FileDescriptorProto {
 	if err := os.WriteFile(path, []byte(source), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	request, err := compile.Request(t.Context(), []string{filepath.Dir(path)}, []string{path})
+	request, err := generator.Compile(t.Context(), generator.Input{Paths: []string{path}})
 	if err != nil {
 		t.Fatal(err)
 	}

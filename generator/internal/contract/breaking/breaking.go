@@ -1,0 +1,100 @@
+// Package breaking finds the changes between two versions of a schema that make
+// one side refuse or misread the events of the other.
+//
+// It compares what travels: events by type, and payloads by structure, in both
+// JSON and binary. The names of messages, enums and files play no part.
+package breaking
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+)
+
+// Compare returns the findings for a change from before to after, each once, in order of position.
+func Compare(before, after *model.Schema) []Finding {
+	c := &comparison{
+		before: newVersion(before), after: newVersion(after),
+		reported: map[Finding]bool{}, visited: map[messagePair]bool{},
+	}
+	for _, event := range before.Events() {
+		c.event(event)
+	}
+	slices.SortStableFunc(c.findings, func(a, b Finding) int { return a.Position.Compare(b.Position) })
+	return c.findings
+}
+
+// version is one of the two schemas.
+type version struct {
+	schema    *model.Schema
+	rules     *constraint.Index
+	byType    map[string]*model.Event
+	byMessage map[protoreflect.Name][]*model.Event
+	messages  map[protoreflect.FullName]*protogen.Message
+	// extensions are protobuf extension fields, by the message that they extend.
+	extensions map[*protogen.Message][]*protogen.Field
+}
+
+func newVersion(schema *model.Schema) *version {
+	v := &version{
+		schema:     schema,
+		rules:      constraint.NewIndex(schema),
+		byType:     map[string]*model.Event{},
+		byMessage:  map[protoreflect.Name][]*model.Event{},
+		messages:   map[protoreflect.FullName]*protogen.Message{},
+		extensions: map[*protogen.Message][]*protogen.Field{},
+	}
+	for _, event := range schema.Events() {
+		v.byMessage[event.Message.Desc.Name()] = append(v.byMessage[event.Message.Desc.Name()], event)
+		for _, name := range event.Types() {
+			v.byType[name] = event
+		}
+	}
+	for _, file := range schema.Plugin.Files {
+		v.index(file.Extensions, file.Messages)
+	}
+	return v
+}
+
+func (v *version) index(fields []*protogen.Extension, scopes []*protogen.Message) {
+	for _, field := range fields {
+		v.extensions[field.Extendee] = append(v.extensions[field.Extendee], field)
+	}
+	for _, scope := range scopes {
+		v.messages[scope.Desc.FullName()] = scope
+		v.index(scope.Extensions, scope.Messages)
+	}
+}
+
+type comparison struct {
+	before, after *version
+	findings      []Finding
+	reported      map[Finding]bool
+	visited       map[messagePair]bool
+}
+
+// report adds a finding, unless it breaks nobody or is there already.
+func (c *comparison) report(at model.Position, rule Rule, breaks Side, format string, args ...any) {
+	c.add(Finding{Position: at, Rule: rule, Breaks: breaks, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *comparison) add(finding Finding) {
+	if finding.Breaks != 0 && !c.reported[finding] {
+		c.reported[finding] = true
+		c.findings = append(c.findings, finding)
+	}
+}
+
+// reportAt adds a finding about a declaration, and begins its message with that declaration's name.
+func (c *comparison) reportAt(d protoreflect.Descriptor, rule Rule, breaks Side, format string, args ...any) {
+	name := string(d.Name())
+	for parent := d.Parent(); parent != d.ParentFile(); parent = parent.Parent() {
+		name = string(parent.Name()) + "." + name
+	}
+	c.report(model.PositionOf(d), rule, breaks, "%s %s", name, fmt.Sprintf(format, args...))
+}

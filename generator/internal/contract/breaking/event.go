@@ -1,0 +1,126 @@
+package breaking
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/compiler/protogen"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
+)
+
+// event compares an old event with each new one that answers to one of its names.
+func (c *comparison) event(old *model.Event) {
+	successor := c.after.byType[old.Type]
+	switch namesake := c.namesake(old); {
+	case successor != nil:
+		if c.before.byType[successor.Type] == nil {
+			c.report(successor.PositionOf("type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
+		}
+	case namesake != nil:
+		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
+			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
+	default:
+		c.removedEvent(old)
+	}
+	for _, name := range old.Types() {
+		if now := c.after.byType[name]; now != nil {
+			c.attributes(old, now)
+			c.payload(old, now)
+		} else if successor != nil {
+			c.report(successor.PositionOf("aliases"), aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
+		}
+	}
+}
+
+func (c *comparison) removedEvent(old *model.Event) {
+	if kept := c.after.messages[old.Message.Desc.FullName()]; kept != nil {
+		c.reportAt(kept.Desc, eventRemoved, NewReceivers, "is no longer an event, so %q was removed", old.Type)
+		return
+	}
+	c.add(Finding{old.Position, true, eventRemoved, NewReceivers, fmt.Sprintf("event %q (%s) was removed", old.Type, old.Message.Desc.Name())})
+}
+
+// namesake returns the event that has the old one's message, perhaps in another package.
+func (c *comparison) namesake(old *model.Event) *model.Event {
+	var moved *model.Event
+	for _, now := range c.after.byMessage[old.Message.Desc.Name()] {
+		if now.Message.Desc.FullName() == old.Message.Desc.FullName() {
+			return now
+		}
+		if moved == nil && c.before.byType[now.Type] == nil {
+			moved = now
+		}
+	}
+	return moved
+}
+
+func (c *comparison) attributes(old, now *model.Event) {
+	template := func(at model.Position, attribute, effect string, before, after model.Template) {
+		if !slices.EqualFunc(before.Parts, after.Parts, samePart) {
+			c.report(at, templateChanged, both, "%s of event %q changed from %s to %s, so %s", attribute, now.Type, quote(before), quote(after), effect)
+		}
+	}
+	const misread = "receivers that filter on it or parse it get two forms"
+	template(now.PositionOf("id"), "id", "a duplicate sent by the other version is not recognised", old.ID, now.ID)
+	template(now.PositionOf("source"), "source", misread+", and miss duplicates", old.Source, now.Source)
+	template(now.PositionOf("subject"), "subject", misread, old.Subject, now.Subject)
+	template(now.PositionOf("partition_key"), "partition_key", "old and new events are no longer handled in order", old.Key(), now.Key())
+
+	for _, x := range slices.Concat(now.Extensions, old.Extensions) {
+		before, after := extensionNamed(old, x.Name), extensionNamed(now, x.Name)
+		at := now.Position
+		if after != nil {
+			at = after.Position
+		}
+		// The messages name no event, so that a change to a file's defaults is reported once.
+		switch was, is := before != nil && before.Required, after != nil && after.Required; {
+		case is && !was:
+			c.report(at, extensionRequired, NewReceivers, "extension %q is now required", x.Name)
+		case was && !is:
+			c.report(at, extensionOptional, OldReceivers, "extension %q is no longer required", x.Name)
+		}
+		if before == nil || after == nil {
+			continue
+		}
+		c.report(at, extensionRetyped, sides(!reads(after.Kind, before.Kind), !reads(before.Kind, after.Kind)),
+			"extension %q changed type from %v to %v", x.Name, before.Kind, after.Kind)
+		if x.Name != model.PartitionKeyName && !before.Value.IsZero() && !after.Value.IsZero() {
+			template(at, fmt.Sprintf("extension %q", x.Name), misread, before.Value, after.Value)
+		}
+	}
+}
+
+// samePart lets a placeholder follow a renamed or renumbered field, which is judged as a field.
+func samePart(a, b model.Part) bool {
+	return a.Literal == b.Literal && a.Escaped == b.Escaped && (a.Path.String() == b.Path.String() ||
+		slices.EqualFunc(a.Path, b.Path, func(x, y *protogen.Field) bool { return x.Desc.Number() == y.Desc.Number() }))
+}
+
+func quote(template model.Template) string {
+	if template.IsZero() {
+		return "none"
+	}
+	return strconv.Quote(template.Text)
+}
+
+func extensionNamed(event *model.Event, name string) *model.Extension {
+	if i := slices.IndexFunc(event.Extensions, func(x *model.Extension) bool { return x.Name == name }); i >= 0 {
+		return event.Extensions[i]
+	}
+	return nil
+}
+
+// reads reports whether a receiver that expects one kind of attribute takes every value of another.
+func reads(expected, sent ceattr.Kind) bool {
+	return expected == sent || expected == ceattr.KindString || expected == ceattr.KindURIRef && sent == ceattr.KindURI
+}
+
+func (c *comparison) payload(old, now *model.Event) {
+	if !c.message(messagePair{old.Payload, now.Payload, true}) {
+		c.report(now.PositionOf("data_field"), fieldRetyped, both, "the payload of event %q changed type from %s to %s",
+			now.Type, old.Payload.Desc.FullName(), now.Payload.Desc.FullName())
+	}
+}

@@ -1,0 +1,53 @@
+package breaking
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+)
+
+// expressions compares the CEL rules of two messages.
+func (c *comparison) expressions(pair messagePair, others counterparts) {
+	var breaks Side
+	var changes []string
+	for _, d := range c.directions(pair) {
+		var promised []string
+		for _, condition := range conditionsOf(d.sender) {
+			promised = append(promised, others.translate(condition, d.sender))
+		}
+		for _, condition := range conditionsOf(d.receiver) {
+			// A rule about fields that the sender lacks does no harm if it allows their absence.
+			if !slices.Contains(promised, condition) && !d.receiverVersion.rules.HoldsWhatever(condition, d.receiver, others.of(others.of(d.receiver.Fields))) {
+				breaks |= d.breaks
+				changes = append(changes, "it "+d.change+" requires "+condition)
+			}
+		}
+	}
+	c.reportAt(pair.now.Desc, rulesRule[breaks], breaks, "has its rules %s: %s", verb(breaks), strings.Join(changes, "; "))
+}
+
+func conditionsOf(message *protogen.Message) []string {
+	var conditions []string
+	for _, rule := range constraint.Expressions(message) {
+		conditions = append(conditions, constraint.Conditions(rule.GetExpression())...)
+	}
+	return conditions
+}
+
+var fieldReference = regexp.MustCompile(`\bthis\.\w+`)
+
+// translate rewrites a condition on a message with the field names of the other version.
+func (others counterparts) translate(condition string, message *protogen.Message) string {
+	return fieldReference.ReplaceAllStringFunc(condition, func(reference string) string {
+		field := message.Desc.Fields().ByName(protoreflect.Name(strings.TrimPrefix(reference, "this.")))
+		if field == nil || others[message.Fields[field.Index()]] == nil {
+			return reference
+		}
+		return "this." + string(others[message.Fields[field.Index()]].Desc.Name())
+	})
+}

@@ -1,0 +1,69 @@
+package constraint_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/schematest"
+)
+
+func load(t *testing.T, syntax, text string) *model.Schema {
+	t.Helper()
+	const head = `; package p; import "buf/validate/validate.proto"; import "cloudevents/options.proto"; import "google/protobuf/timestamp.proto";`
+	return schematest.Load(t, syntax+head+text)
+}
+
+func TestARuleCostsTheSameInALargerFile(t *testing.T) {
+	const event = `message E%d {
+  option (cloudevents.event).type = "e%[1]d";
+  option (buf.validate.message).cel_expression = "this.kind == p.Kind.TWO";
+  message Inner { repeated E%[1]d outer = 1 [(buf.validate.field).cel_expression = "size(this) < 2"]; }
+  map<string, Inner> inner = 1; repeated E%[1]d own = 2; repeated google.protobuf.Timestamp times = 3; %s
+}`
+	for syntax, fields := range map[string]string{
+		`syntax = "proto2"`: `optional Kind kind = 4 [default = ONE]; optional group Part = 5 { required bool set = 1; }`,
+		`syntax = "proto3"`: `optional Kind kind = 4;`,
+		`edition = "2023"`:  `Kind kind = 4; Inner part = 5 [features.message_encoding = DELIMITED];`,
+	} {
+		allocations := func(events int) float64 {
+			var nested strings.Builder
+			for i := range events {
+				fmt.Fprintf(&nested, event, i, fields)
+			}
+			schema := load(t, syntax, "enum Kind { NONE = 0; ONE = 1; TWO = 2; } message All {"+nested.String()+"}")
+			rules, next := constraint.NewIndex(schema), 0
+			// The run that is not counted does what is done once for a schema.
+			return testing.AllocsPerRun(1, func() {
+				payload := schema.Events()[next].Payload
+				next++
+				if rules.Validate(dynamicpb.NewMessage(payload.Desc)) == nil || !rules.HoldsWhatever("size(this.own) == 0", payload, nil) {
+					t.Errorf("%s: wrong verdict", syntax)
+				}
+			})
+		}
+		if few, many := allocations(2), allocations(300); many > 1.1*few {
+			t.Errorf("%s: %v allocations for one of 2 messages, and %v for one of 300", syntax, few, many)
+		}
+	}
+}
+
+func TestARuleMayNameATypeThatNoFieldHas(t *testing.T) {
+	schema := load(t, `syntax = "proto3"`, `enum Level { NONE = 0; HIGH = 1; }
+message Low { option (cloudevents.event).type = "low"; option (buf.validate.message).cel_expression = "this.n < p.Level.HIGH"; int32 n = 1; }
+message High { option (cloudevents.event).type = "high"; option (buf.validate.message).cel_expression = "this.n >= p.Level.HIGH"; int32 n = 1; }`)
+	rules := constraint.NewIndex(schema)
+	for _, event := range schema.Events() {
+		want, rule := event.Type == "low", constraint.Expressions(event.Payload)[0].GetExpression()
+		if err := rules.Validate(dynamicpb.NewMessage(event.Payload.Desc)); (err == nil) != want {
+			t.Errorf("%s: %v", rule, err)
+		}
+		if got := rules.HoldsWhatever(rule, event.Payload, nil); got != want {
+			t.Errorf("%s holds: %v", rule, got)
+		}
+	}
+}

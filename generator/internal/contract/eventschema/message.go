@@ -1,0 +1,150 @@
+package eventschema
+
+import (
+	"math"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/compiler/protogen"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+)
+
+// message defines a message, once, and returns a reference to it.
+func (b *Builder) message(message *protogen.Message) *Schema {
+	name := string(message.Desc.FullName())
+	if !b.defined[message] {
+		b.defined[message] = true
+		s := &Schema{Type: "object", Deprecated: model.IsDeprecated(message.Desc)}
+		b.Definitions.Add(name, s)
+		s.Description = describe(message.Comments, constraint.Written(message))
+		for _, field := range message.Fields {
+			s.Properties.Add(field.Desc.JSONName(), b.field(field))
+			if !b.rules.MayBeAbsent(field) {
+				s.Required = append(s.Required, field.Desc.JSONName())
+			}
+		}
+		for _, group := range constraint.Groups(message) {
+			s.AllOf = append(s.AllOf, exclusive(group))
+		}
+	}
+	return &Schema{Ref: b.home + name}
+}
+
+func describe(comments protogen.CommentSet, rules []string) string {
+	if len(rules) == 0 {
+		return model.Prose(comments)
+	}
+	return paragraphs(model.Prose(comments), "Rules: "+strings.Join(rules, "; "))
+}
+
+func exclusive(group constraint.Group) *Schema {
+	var each []*Schema
+	for _, field := range group.Fields {
+		each = append(each, having(field.Desc.JSONName()))
+	}
+	if group.Required {
+		return &Schema{OneOf: each}
+	}
+	return &Schema{OneOf: append([]*Schema{{Not: anyOf(each...)}}, each...)}
+}
+
+func (b *Builder) field(field *protogen.Field) *Schema {
+	rules := b.rules.Field(field)
+	s := b.value(rules)
+	s.Description, s.Deprecated = describe(field.Comments, rules.Written), model.IsDeprecated(field.Desc)
+	return s
+}
+
+func (b *Builder) value(v *constraint.Value) *Schema {
+	switch v.Type {
+	case constraint.Message:
+		if v.Ignored && constraint.HasRules(v.Field.Message) {
+			return &Schema{Type: "object"}
+		}
+		if v.ZeroIgnored {
+			return anyOf(b.message(v.Field.Message), &Schema{Type: "object", MaxProperties: new(int64(0))})
+		}
+		return b.message(v.Field.Message)
+	case constraint.List, constraint.Map:
+		return b.collection(v)
+	case constraint.Any:
+		return anyMessage(v)
+	case constraint.Timestamp:
+		return &Schema{Type: "string", Format: "date-time", Pattern: timePattern}
+	case constraint.Duration:
+		return &Schema{Type: "string", Pattern: `^-?[0-9]+(\.[0-9]{1,9})?s$`}
+	case constraint.FieldMask:
+		return &Schema{Type: "string"}
+	case constraint.Struct:
+		return &Schema{Type: "object"}
+	case constraint.ListValue:
+		return &Schema{Type: "array"}
+	case constraint.Null:
+		return &Schema{Type: "null"}
+	case constraint.JSONValue:
+		return &Schema{}
+	}
+	return scalar(v, false)
+}
+
+func (b *Builder) collection(v *constraint.Value) *Schema {
+	s, empty := &Schema{}, &Schema{}
+	fewest, most := limits(v.Length)
+	if fewest == nil && !b.rules.MayBeAbsent(v.Field) {
+		fewest = new(int64(1))
+	}
+	if v.Type == constraint.Map {
+		s.Type, s.MinProperties, s.MaxProperties, s.AdditionalProperties = "object", fewest, most, b.value(v.Items)
+		empty.Type, empty.MaxProperties = "object", new(int64(0))
+		if v.Keys.Type != constraint.String || len(v.Keys.Written) > 0 {
+			s.PropertyNames = scalar(v.Keys, true)
+		}
+	} else {
+		s.Type, s.MinItems, s.MaxItems, s.Items, s.UniqueItems = "array", fewest, most, b.value(v.Items), v.Unique
+		empty.Type, empty.MaxItems = "array", new(int64(0))
+		if v.Unique && v.Items.NaN { // NaN differs from itself, but its string does not.
+			s.UniqueItems, s.AnyOf = false, []*Schema{{UniqueItems: true}, {Contains: oneOfTexts("NaN")}}
+		}
+	}
+	if fewest != nil && b.rules.MayBeAbsent(v.Field) {
+		return anyOf(s, empty)
+	}
+	return s
+}
+
+// limits returns those ends of a set of lengths that restrict anything.
+func limits(lengths constraint.Set) (fewest, most *int64) {
+	low, high := lengths.Bounds()
+	if low > 0 {
+		fewest = &low
+	}
+	if high < math.MaxInt32 {
+		most = &high
+	}
+	return fewest, most
+}
+
+func anyMessage(v *constraint.Value) *Schema {
+	s, typeURL := &Schema{Type: "object"}, &Schema{Type: "string"}
+	restrictToLists(typeURL, v.In, v.NotIn)
+	s.Properties.Add("@type", typeURL)
+	if !v.Accepts(v.Zero()) {
+		s.Required = []string{"@type"}
+	}
+	return s
+}
+
+func restrictToLists(s *Schema, in, notIn []string) {
+	if len(notIn) > 0 {
+		s.refuse(oneOfTexts(notIn...))
+	}
+	if len(in) > 0 {
+		s.Enum = oneOfTexts(in...).Enum
+	} else if in != nil {
+		s.refuse(&Schema{})
+	}
+}
+
+func literal(text string) *Schema { return &Schema{Enum: []jsontext.Value{jsontext.Value(text)}} }

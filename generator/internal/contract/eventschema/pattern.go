@@ -1,0 +1,136 @@
+package eventschema
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+)
+
+const (
+	lastOfBasicPlane = 0xFFFF
+	firstSurrogate   = 0xD800
+	lastSurrogate    = 0xDFFF
+)
+
+// portable rewrites an RE2 pattern so that it means the same in ECMA-262, the
+// dialect of JSON Schema, and in RE2. What cannot be said in both matches more, never less.
+func portable(pattern string) string { return spell(constraint.Parse(pattern)) }
+
+func spell(re *syntax.Regexp) string {
+	var parts []string
+	for _, sub := range re.Sub {
+		text := spell(sub)
+		isAtom := sub.Op == syntax.OpCharClass || sub.Op == syntax.OpAnyChar || sub.Op == syntax.OpAnyCharNotNL ||
+			sub.Op == syntax.OpLiteral && len(sub.Rune) == 1 && sub.Rune[0] <= lastOfBasicPlane
+		if re.Op == syntax.OpConcat && sub.Op == syntax.OpAlternate || re.Op != syntax.OpConcat && re.Op != syntax.OpAlternate && !isAtom {
+			text = "(" + text + ")"
+		}
+		parts = append(parts, text)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		for _, r := range re.Rune {
+			parts = append(parts, character(r, re.Flags&syntax.FoldCase != 0))
+		}
+	case syntax.OpCharClass:
+		return class(re.Rune)
+	case syntax.OpAlternate:
+		return strings.Join(parts, "|")
+	case syntax.OpStar:
+		return repeated(parts[0], 0, -1)
+	case syntax.OpPlus:
+		return repeated(parts[0], 1, -1)
+	case syntax.OpQuest:
+		return repeated(parts[0], 0, 1)
+	case syntax.OpRepeat:
+		return repeated(parts[0], re.Min, re.Max)
+	}
+	return fixedSpellings[re.Op] + strings.Join(parts, "")
+}
+
+// fixedSpellings leaves out the anchors of lines, which need a flag.
+var fixedSpellings = map[syntax.Op]string{
+	syntax.OpNoMatch: `[^\s\S]`, syntax.OpAnyChar: `[\s\S]`, syntax.OpAnyCharNotNL: `[^\n]`,
+	syntax.OpBeginText: `^`, syntax.OpEndText: `$`, syntax.OpWordBoundary: `\b`, syntax.OpNoWordBoundary: `\B`,
+}
+
+// repeated applies a quantifier. A negative most is no limit.
+func repeated(atom string, fewest, most int) string {
+	if short, ok := map[[2]int]string{{0, -1}: "*", {1, -1}: "+", {0, 1}: "?", {1, 1}: ""}[[2]int{fewest, most}]; ok {
+		return atom + short
+	}
+	switch {
+	case most == 0:
+		return ""
+	case most < 0:
+		return fmt.Sprintf("%s{%d,}", atom, fewest)
+	case most == fewest:
+		return fmt.Sprintf("%s{%d}", atom, most)
+	}
+	return fmt.Sprintf("%s{%d,%d}", atom, fewest, most)
+}
+
+func character(r rune, anyCase bool) string {
+	if !anyCase || unicode.SimpleFold(r) == r {
+		return escape(r)
+	}
+	cases := escape(r)
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		cases += escape(other)
+	}
+	return "[" + cases + "]"
+}
+
+func escape(r rune) string {
+	if r <= unicode.MaxLatin1 && !unicode.IsPrint(r) {
+		return fmt.Sprintf(`\x%02X`, r)
+	}
+	return regexp.QuoteMeta(string(r))
+}
+
+// class spells pairs of first and last characters. ECMA-262 needs a flag for a range
+// beyond the basic plane, so a class with any such character gets them all.
+func class(ranges []rune) string {
+	if len(ranges) == 0 {
+		return fixedSpellings[syntax.OpNoMatch]
+	}
+	opening := "["
+	if ranges[len(ranges)-1] > lastOfBasicPlane {
+		opening, ranges = "[^", gaps(ranges)
+	}
+	var members strings.Builder
+	member := func(r rune) { members.WriteString(strings.ReplaceAll(escape(r), "-", `\-`)) }
+	for i := 0; i < len(ranges); i += 2 {
+		first, last := ranges[i], min(ranges[i+1], lastOfBasicPlane)
+		if firstSurrogate <= first && first <= lastSurrogate {
+			first = lastSurrogate + 1
+		}
+		if firstSurrogate <= last && last <= lastSurrogate {
+			last = firstSurrogate - 1
+		}
+		if first <= last {
+			member(first)
+		}
+		if first < last {
+			members.WriteByte('-')
+			member(last)
+		}
+	}
+	if members.Len() == 0 {
+		return fixedSpellings[syntax.OpAnyChar]
+	}
+	return opening + members.String() + "]"
+}
+
+func gaps(ranges []rune) []rune {
+	var between []rune
+	next := rune(0)
+	for i := 0; i < len(ranges); i += 2 {
+		between, next = append(between, next, ranges[i]-1), ranges[i+1]+1
+	}
+	return between
+}

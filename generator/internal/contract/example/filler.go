@@ -1,0 +1,191 @@
+package example
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+)
+
+const (
+	// shownDepth is the depth of nesting below which an example has only what it must.
+	shownDepth = 2
+	// mostDepth and mostValues end the filling of a schema that demands endless nesting or huge lists.
+	mostDepth  = 16
+	mostValues = 1000
+)
+
+// filler makes one payload. The first attempt sets all that it can, and later ones vary by seeded chance.
+type filler struct {
+	rules *constraint.Index
+	// chance is nil in the first attempt.
+	chance *rand.Rand
+	// wanted are the fields that the event's templates need.
+	wanted []*protogen.Field
+	open   []*protogen.Message
+	values int
+}
+
+func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler {
+	f := &filler{rules: rules, wanted: slices.Clone(event.TimeField)}
+	if attempt > 0 {
+		f.chance = rand.New(rand.NewPCG(uint64(attempt), 0))
+	}
+	parts := slices.Concat(event.ID.Parts, event.Source.Parts, event.Subject.Parts)
+	for _, x := range event.AllExtensions() {
+		parts = append(parts, x.Value.Parts...)
+	}
+	for _, part := range parts {
+		f.wanted = append(f.wanted, part.Path...)
+	}
+	return f
+}
+
+// pick returns a number below n, which in the first attempt is 0.
+func (f *filler) pick(n int) int {
+	if f.chance == nil {
+		return 0
+	}
+	return f.chance.IntN(n)
+}
+
+func (f *filler) payload(message *protogen.Message) protoreflect.Message {
+	return f.value(f.rules.Payload(message), 0).Message()
+}
+
+func (f *filler) message(message *protogen.Message) protoreflect.Message {
+	f.open = append(f.open, message)
+	defer func() { f.open = f.open[:len(f.open)-1] }()
+
+	needed := func(field *protogen.Field) bool {
+		return !f.rules.MayBeAbsent(field) || slices.Contains(f.wanted, field) && !f.recurs(field)
+	}
+	decided := f.choose(constraint.Groups(message), needed)
+	filled := dynamicpb.NewMessage(message.Desc)
+	for _, field := range message.Fields {
+		set, inGroup := decided[field]
+		if !f.exhausted() && (set || !inGroup && (needed(field) || f.shows(field))) {
+			f.set(filled, field)
+		}
+	}
+	return filled
+}
+
+// choose decides for each field of the groups whether to set it. Groups can share fields.
+func (f *filler) choose(groups []constraint.Group, needed func(*protogen.Field) bool) map[*protogen.Field]bool {
+	decided := map[*protogen.Field]bool{}
+	for _, group := range groups {
+		free := slices.DeleteFunc(slices.Clone(group.Fields), func(field *protogen.Field) bool {
+			set, known := decided[field]
+			return known && !set
+		})
+		choice := slices.IndexFunc(free, func(field *protogen.Field) bool { return decided[field] || needed(field) })
+		if choice < 0 && len(free) > 0 {
+			choice = f.pick(len(free))
+			if group.Required {
+				choice = max(choice, slices.IndexFunc(free, func(field *protogen.Field) bool { return !f.recurs(field) }))
+			} else if !f.shows(free[choice]) {
+				choice = -1
+			}
+		}
+		for i, field := range free {
+			decided[field] = i == choice
+		}
+	}
+	return decided
+}
+
+func (f *filler) recurs(field *protogen.Field) bool {
+	return slices.Contains(f.open, f.rules.Field(field).Element().Field.Message)
+}
+
+// shows decides whether to set a field that could be left out.
+func (f *filler) shows(field *protogen.Field) bool {
+	depth := len(f.open)
+	if f.rules.Field(field).Element().Type == constraint.Message {
+		depth++
+	}
+	return depth <= shownDepth && !f.recurs(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
+}
+
+func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
+	v := f.rules.Field(field)
+	if v.Items == nil {
+		if value := f.value(v, f.pick(variants)); v.Accepts(value) || !f.rules.MayBeAbsent(field) {
+			message.Set(field.Desc, value)
+		}
+		return
+	}
+	fewest, most := v.Length.NonZero().Bounds()
+	items := f.several(v.Items, int(min(fewest, most, mostValues)))
+	if v.Keys == nil {
+		for _, item := range items {
+			message.Mutable(field.Desc).List().Append(item)
+		}
+		return
+	}
+	for i, key := range acceptable(v.Keys, len(items)) {
+		message.Mutable(field.Desc).Map().Set(key.MapKey(), items[i])
+	}
+}
+
+func (f *filler) value(v *constraint.Value, variant int) protoreflect.Value {
+	f.values++
+	if v.Type == constraint.Message {
+		return protoreflect.ValueOf(f.message(v.Field.Message))
+	}
+	if hints := hinted(v); hints != nil && f.pick(2) == 1 {
+		if hint := v.Wrap(hints[f.pick(len(hints))]); v.Accepts(hint) {
+			return hint
+		}
+	}
+	return acceptable(v, variant+1)[variant]
+}
+
+func (f *filler) several(v *constraint.Value, count int) []protoreflect.Value {
+	if v.Type != constraint.Message {
+		f.values += count
+		return acceptable(v, count)
+	}
+	var messages []protoreflect.Value
+	for len(messages) < count && !f.exhausted() {
+		messages = append(messages, f.value(v, 0))
+	}
+	return messages
+}
+
+func (f *filler) exhausted() bool { return f.values >= mostValues || len(f.open) > mostDepth }
+
+// acceptable returns count values, all different if it finds so many that the rules accept. It returns zeros if it finds none.
+func acceptable(v *constraint.Value, count int) []protoreflect.Value {
+	var values []protoreflect.Value
+	for candidate := range candidates(v, count) {
+		if len(values) == count {
+			break
+		}
+		if candidate = v.Wrap(candidate); !slices.ContainsFunc(values, candidate.Equal) && v.Accepts(candidate) {
+			values = append(values, candidate)
+		}
+	}
+	if values == nil {
+		values = append(values, v.Wrap(v.Zero()))
+	}
+	return slices.Repeat(values, count/len(values)+1)[:count]
+}
+
+// emptyTypes writes every Any of an example as its type URL alone.
+type emptyTypes struct{ *protoregistry.Types }
+
+func (emptyTypes) FindMessageByURL(url string) (protoreflect.MessageType, error) {
+	if known, err := protoregistry.GlobalTypes.FindMessageByURL(url); err == nil {
+		return known, nil
+	}
+	return new(emptypb.Empty).ProtoReflect().Type(), nil
+}

@@ -1,0 +1,159 @@
+// Package goapi emits the typed events that users call: for each one a struct,
+// its constructor and decoder, extension accessors, and Send and Receive.
+package goapi
+
+import (
+	"github.com/dave/jennifer/jen"
+	"google.golang.org/protobuf/compiler/protogen"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
+
+const protoPackage = "google.golang.org/protobuf/proto"
+
+// Emit writes the API of the file's events. It refers to out.Validator for each
+// payload, which another emitter declares.
+func Emit(out *gofile.File, file *model.File) {
+	out.Doc("If this does not compile, the runtime is older than the plugin: upgrade the module.")
+	out.Const().Id("_").Op("=").Qual(gofile.Impl, "IsAtLeastVersion1")
+	out.Support(protoPackage)
+	reflected := map[*protogen.Field]bool{}
+	for _, event := range file.Events {
+		w := &writer{out: out, event: event, names: event.Names, spec: "specOf" + event.Names.Struct, reflected: reflected}
+		w.declarations()
+		w.constructor()
+		w.decoder()
+		w.methods()
+		for _, extension := range event.Extensions {
+			w.accessors(extension)
+		}
+		w.sendAndReceive()
+	}
+}
+
+// writer emits one event.
+type writer struct {
+	out   *gofile.File
+	event *model.Event
+	names model.Names
+	spec  string
+	// reflected holds the fields for which the file declares a getter of its own.
+	reflected map[*protogen.Field]bool
+}
+
+func (w *writer) eventPointer() *jen.Statement { return jen.Op("*").Id(w.names.Struct) }
+
+func (w *writer) payloadPointer() *jen.Statement {
+	return jen.Op("*").Add(w.out.Ident(w.event.Payload.GoIdent))
+}
+
+func (w *writer) method(name string) *jen.Statement {
+	return w.out.Func().Params(jen.Id("e").Add(w.eventPointer())).Id(name)
+}
+
+func rawEvent() *jen.Statement { return jen.Op("*").Qual(gofile.Runtime, "Event") }
+
+func decodeOptions() *jen.Statement {
+	return jen.Id("opts").Op("...").Qual(gofile.Runtime, "DecodeOption")
+}
+
+func attributes() *jen.Statement { return jen.Op("&").Id("e").Dot("Attributes") }
+
+// lines is a composite literal with one element to a line, in the order given.
+func lines(elements ...jen.Code) *jen.Statement {
+	return jen.Custom(jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}, elements...)
+}
+
+func keyed(key string, value jen.Code) *jen.Statement { return jen.Id(key).Op(":").Add(value) }
+
+func (w *writer) declarations() {
+	w.out.Doc("%s is the CloudEvents type of [%s].", w.names.TypeConstant, w.names.Struct)
+	w.out.Const().Id(w.names.TypeConstant).Op("=").Lit(w.event.Type)
+
+	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Type, model.CommentText(w.event.Message.Comments.Leading), w.deprecation())
+	w.out.Type().Id(w.names.Struct).Struct(
+		jen.Qual(gofile.Runtime, "Attributes"),
+		jen.Id("Data").Add(w.payloadPointer()),
+		jen.Line().Id("state").Qual(gofile.Impl, "State"),
+	)
+
+	w.out.Line()
+	w.out.Var().Id(w.spec).Op("=").Op("&").Qual(gofile.Impl, "Spec").Add(lines(w.specFields()...))
+}
+
+// deprecation is the paragraph that makes editors and linters flag a deprecated event.
+func (w *writer) deprecation() string {
+	if !model.IsDeprecated(w.event.Message.Desc) {
+		return ""
+	}
+	return "\n\nDeprecated: The schema marks this event as deprecated."
+}
+
+func (w *writer) specFields() []jen.Code {
+	fields := []jen.Code{keyed("Type", jen.Id(w.names.TypeConstant))}
+	if len(w.event.Aliases) > 0 {
+		fields = append(fields, keyed("Aliases", jen.Index().String().ValuesFunc(func(list *jen.Group) {
+			for _, alias := range w.event.Aliases {
+				list.Lit(alias)
+			}
+		})))
+	}
+	encoding := "EncodingJSON"
+	if w.event.Encoding == runtime.EncodingProtobuf {
+		encoding = "EncodingProtobuf"
+	}
+	fields = append(fields,
+		keyed("Encoding", jen.Qual(gofile.Runtime, encoding)),
+		keyed("Rules", jen.Id(w.out.Validator(w.event.Payload))),
+	)
+	if w.event.DataSchema != "" {
+		fields = append(fields, keyed("DataSchema", jen.Lit(w.event.DataSchema)))
+	}
+	if len(w.event.Extensions) > 0 {
+		fields = append(fields, keyed("Extensions", extensionSpecs(w.event.Extensions)))
+	}
+	return fields
+}
+
+func (w *writer) decoder() {
+	w.out.Doc("%s checks the type of e, then decodes and validates it.", w.names.Decode)
+	w.out.Func().Id(w.names.Decode).Params(jen.Id("e").Add(rawEvent()), decodeOptions()).Params(w.eventPointer(), jen.Error()).Block(
+		jen.Id("data").Op(":=").New(w.out.Ident(w.event.Payload.GoIdent)),
+		jen.List(jen.Id("state"), jen.Err()).Op(":=").Id(w.spec).Dot("Decode").Call(jen.Id("e"), jen.Id("data"), jen.Id("opts")),
+		jen.If(jen.Err().Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Err())),
+		jen.Return(jen.Op("&").Id(w.names.Struct).Values(jen.Id("e").Dot("Attributes"), jen.Id("data"), jen.Id("state")), jen.Nil()),
+	)
+}
+
+func (w *writer) methods() {
+	viaSpec := func(name string) *jen.Statement {
+		return jen.Return(jen.Id(w.spec).Dot(name).Call(attributes(), jen.Id("e").Dot("Data"), jen.Id("e").Dot("state")))
+	}
+	w.out.Doc("Validate checks the attributes, the extensions and the payload's rules.")
+	w.method("Validate").Params().Error().Block(viaSpec("Validate"))
+
+	w.out.Doc("Encode validates the event and returns it in the form that a Sender takes.")
+	w.method("Encode").Params().Params(rawEvent(), jen.Error()).Block(viaSpec("Encode"))
+
+	w.out.Doc("Raw returns the event as it was received, for forwarding, or nil if it was built here.")
+	w.method("Raw").Params().Add(rawEvent()).Block(jen.Return(jen.Id("e").Dot("state").Dot("Raw").Call()))
+}
+
+func (w *writer) sendAndReceive() {
+	context := jen.Qual("context", "Context")
+	w.out.Doc("%s validates the events and, if all are valid, sends them.\nIt returns nil only when every one was accepted.", w.names.Send)
+	w.out.Func().Id(w.names.Send).Params(
+		jen.Id("ctx").Add(context), jen.Id("s").Qual(gofile.Runtime, "Sender"), jen.Id("events").Op("...").Add(w.eventPointer()),
+	).Error().Block(
+		jen.Return(jen.Qual(gofile.Impl, "Send").Call(jen.Id("ctx"), jen.Id("s"), jen.Id("events"), jen.Parens(w.eventPointer()).Dot("Encode"))),
+	)
+
+	w.out.Doc("%s has mux pass each valid [%s] to handle.\nAn error from handle has the event delivered again, unless it is [runtime.Permanent].", w.names.Receive, w.names.Struct)
+	w.out.Func().Id(w.names.Receive).Params(
+		jen.Id("mux").Op("*").Qual(gofile.Runtime, "Mux"), jen.Id("handle").Func().Params(context, w.eventPointer()).Error(), decodeOptions(),
+	).Block(
+		jen.Qual(gofile.Impl, "Receive").Call(jen.Id("mux"), jen.Id(w.spec), jen.Id(w.names.Decode), jen.Id("handle"), jen.Id("opts")),
+	)
+}
