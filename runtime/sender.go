@@ -40,6 +40,10 @@ type SendFailure struct {
 	Err error
 	// Retryable is true when sending the same event again can succeed.
 	Retryable bool
+	// Attempts is how many times the sender tried to deliver the event. It is
+	// zero if the event was never sent, or if the sender leaves retries to a
+	// broker's client and so cannot count them.
+	Attempts int
 }
 
 func (e *SendError) Error() string {
@@ -47,10 +51,14 @@ func (e *SendError) Error() string {
 		if errors.Is(failure.Err, ErrNotSent) {
 			continue
 		}
-		if len(e.Failures) == 1 && failure.Index == 0 {
-			return fmt.Sprintf("send: %v", failure.Err)
+		cause := fmt.Sprint(failure.Err)
+		if failure.Attempts > 1 {
+			cause += fmt.Sprintf(" (%d attempts)", failure.Attempts)
 		}
-		return fmt.Sprintf("send: %d not accepted; event %d: %v", len(e.Failures), failure.Index, failure.Err)
+		if len(e.Failures) == 1 && failure.Index == 0 {
+			return "send: " + cause
+		}
+		return fmt.Sprintf("send: %d not accepted; event %d: %s", len(e.Failures), failure.Index, cause)
 	}
 	return fmt.Sprintf("send: %d not accepted", len(e.Failures))
 }
