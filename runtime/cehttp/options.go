@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 // SenderOption configures a [Sender] or [WriteRequest].
@@ -35,7 +35,7 @@ type config struct {
 	logger       *slog.Logger
 	maxBodyBytes int
 
-	write       binding.WriteOptions
+	write       cebinding.WriteOptions
 	header      http.Header
 	host        string
 	gzip        bool
@@ -47,6 +47,7 @@ type config struct {
 	concurrency int
 	replies     runtime.Handler
 
+	protocol        *cebinding.Protocol
 	maxBatchEvents  int
 	origins         []string
 	stallTimeout    time.Duration
@@ -61,6 +62,7 @@ var defaults = config{
 	attempts:        5,
 	firstDelay:      100 * time.Millisecond,
 	concurrency:     16,
+	protocol:        cebinding.HTTP,
 	maxBatchEvents:  10_000,
 	stallTimeout:    10 * time.Second,
 	shutdownTimeout: 25 * time.Second,
@@ -122,6 +124,13 @@ func WithMaxBodyBytes(n int) Option {
 // WithMaxBatchEvents limits the events in a received batch. The default is 10,000.
 func WithMaxBatchEvents(n int) HandlerOption {
 	return option(func(c *config) { c.maxBatchEvents = positive(c, "WithMaxBatchEvents", n) })
+}
+
+// WithoutPercentDecoding has a receiver take header values as they are. Use it
+// when the senders use the Go, Java or JavaScript SDK, which do not encode, and
+// an attribute can hold text such as "%20".
+func WithoutPercentDecoding() HandlerOption {
+	return option(func(c *config) { c.protocol = cebinding.HTTP.WithoutPercentDecoding() })
 }
 
 // WithAllowedOrigins has a receiver answer the webhook validation handshake, and

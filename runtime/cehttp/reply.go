@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 // ErrCannotReply is the cause when there is no response for a reply to go in.
@@ -51,7 +51,7 @@ func (c *replyContext) Value(key any) any {
 }
 
 func (c *replyContext) setReply(e *runtime.Event) error {
-	writer := config{write: binding.WriteOptions{SpecVersion: c.specVersion}}
+	writer := config{write: cebinding.WriteOptions{SpecVersion: c.specVersion}}
 	reply, err := writer.eventMessage(e, nil)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (m message) writeReply(w http.ResponseWriter) {
 // handleReply passes the events in a successful response, if it has any, to the
 // reply handler. With an error it says whether to try the delivery again.
 func (s *Sender) handleReply(ctx context.Context, response *http.Response) (retry bool, err error) {
-	if !binding.HTTP.HasEvent(binding.Pairs(response.Header)) {
+	if !cebinding.HTTP.HasEvent(cebinding.Pairs(response.Header)) {
 		return false, nil
 	}
 	events, _, err := s.config.readEvents(response.Header, response.Body, response.ContentLength, nil)

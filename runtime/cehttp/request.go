@@ -17,8 +17,7 @@ import (
 	"net/http"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 var (
@@ -54,8 +53,8 @@ func (c *config) readEvents(header http.Header, content io.Reader, length int64,
 	if err != nil {
 		return nil, false, err
 	}
-	events, batch, err = binding.HTTP.ReadAll(binding.Pairs(header), body, c.maxBatchEvents)
-	if errors.Is(err, format.ErrBatchTooLong) {
+	events, batch, err = c.protocol.ReadAll(cebinding.Pairs(header), body, c.maxBatchEvents)
+	if errors.Is(err, cebinding.ErrBatchTooLong) {
 		err = invalidf("the batch is %w: the limit is %d events", ErrTooLarge, c.maxBatchEvents)
 	}
 	return events, batch, err
@@ -110,7 +109,7 @@ func (c *config) eventMessage(e *runtime.Event, header http.Header) (message, er
 		header = make(http.Header, count+len(c.header))
 	}
 	values := make([]string, 0, count) // One array backs the values of all headers.
-	body, err := binding.HTTP.Write(e, c.write, func(name, value string) {
+	body, err := cebinding.HTTP.Write(e, c.write, func(name, value string) {
 		values = append(values, value)
 		header[name] = values[len(values)-1 : len(values) : len(values)]
 	})
@@ -121,8 +120,8 @@ func (c *config) eventMessage(e *runtime.Event, header http.Header) (message, er
 }
 
 func (c *config) batchMessage(envelopes [][]byte) message {
-	f := c.write.Format()
-	return c.finishMessage(http.Header{"Content-Type": {f.BatchMediaType}}, f.Join(envelopes))
+	contentType, body := c.write.Batch(envelopes)
+	return c.finishMessage(http.Header{"Content-Type": {contentType}}, body)
 }
 
 func (c *config) finishMessage(header http.Header, body []byte) message {

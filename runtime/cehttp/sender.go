@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
 const (
@@ -40,8 +39,8 @@ func NewSender(url string, opts ...SenderOption) (*Sender, error) {
 		if c.write.Binary {
 			return nil, errors.New("cehttp: WithBatch and WithBinary exclude each other")
 		}
-		if v, _ := format.VersionNamed(c.write.SpecVersion); !v.Batches {
-			return nil, fmt.Errorf("cehttp: WithBatch cannot go with WithSpecVersion(%q), which has no batches", v.Name)
+		if !c.write.HasBatches() {
+			return nil, fmt.Errorf("cehttp: WithBatch cannot go with WithSpecVersion(%q), which has no batches", c.write.SpecVersion)
 		}
 	}
 	t, err := newTarget(url, &c)

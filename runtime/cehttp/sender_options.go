@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 // WithSpecVersion writes events as version "1.0", which is the default, "0.3" or
@@ -59,7 +59,7 @@ func WithHeader(name, value string) SenderOption {
 }
 
 func carriesEvent(header string) bool {
-	return binding.HTTP.IsAttributeHeader(header) || strings.EqualFold(header, "Content-Type") ||
+	return cebinding.HTTP.IsAttributeHeader(header) || strings.EqualFold(header, "Content-Type") ||
 		strings.EqualFold(header, "Content-Encoding") || strings.EqualFold(header, "Content-Length")
 }
 

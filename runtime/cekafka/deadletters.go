@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
@@ -22,7 +21,7 @@ func DeadLetters(ctx context.Context, client *kgo.Client, cfg ConsumerConfig) it
 		err := eachRun(ctx, client, cfg, func(_ *letterStore, run []*kgo.Record) (bool, error) {
 			for _, r := range run {
 				letter := parseLetter(r)
-				letter.Event, _ = binding.Kafka.Read(delivery.Pairs(letter.Headers), letter.Body)
+				letter.Event, _ = protocol.Read(delivery.Pairs(letter.Headers), letter.Body)
 				if !yield(letter, nil) {
 					return false, nil
 				}

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
@@ -32,9 +31,9 @@ func newMessage(r *kgo.Record, p *partition, letters *letterStore) *message {
 	m.Message, m.Scope, m.Size = m, p.scope, sizeOf(r)
 	if r.Topic == letters.resent {
 		m.record, m.original = nil, new(parseLetter(r))
-		m.Event, m.Err = binding.Kafka.Read(delivery.Pairs(m.original.Headers), m.original.Body)
+		m.Event, m.Err = protocol.Read(delivery.Pairs(m.original.Headers), m.original.Body)
 	} else {
-		m.Event, m.Err = binding.Kafka.Read(headerPairs(r), r.Value)
+		m.Event, m.Err = protocol.Read(headerPairs(r), r.Value)
 	}
 	if m.Err == nil {
 		// Other producers order their events by the record key alone.

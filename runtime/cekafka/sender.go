@@ -22,7 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 // errBatchTooLarge is the cause for a record that would have fitted by itself.
@@ -33,7 +33,7 @@ type Sender struct {
 	client   *kgo.Client
 	topic    string
 	maxBytes int
-	write    binding.WriteOptions
+	write    cebinding.WriteOptions
 	// topicKnown is set once the client has the topic's partitions.
 	topicKnown atomic.Bool
 }
@@ -101,7 +101,7 @@ func (s *Sender) record(e *runtime.Event) (*kgo.Record, error) {
 		values = append(values, text...)
 		return values[len(values)-len(text) : len(values) : len(values)]
 	}
-	body, err := binding.Kafka.Write(e, s.write, func(name, value string) {
+	body, err := protocol.Write(e, s.write, func(name, value string) {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: name, Value: toBytes(value)})
 	})
 	if err != nil {

@@ -25,9 +25,13 @@ func NewSender(q *Queue) (*Sender, error) {
 // context never waits: its events go in over the capacity.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	copies, err := runtime.PrepareSend(events, func(e *runtime.Event) (*runtime.Event, error) {
+		e, err := runtime.Sendable(e)
+		if err != nil {
+			return nil, err
+		}
 		e = delivery.Copy(e)
 		e.SpecVersion = cmp.Or(e.SpecVersion, "1.0")
-		return e, e.Validate()
+		return e, nil
 	})
 	if err != nil {
 		return err

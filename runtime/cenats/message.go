@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
@@ -63,7 +63,7 @@ func (s *source) decode(ctx context.Context, msg *nats.Msg) (*message, error) {
 		}
 		m.Event, m.Err, m.Size = m.letter.Event, m.letter.invalid, max(m.Size, len(m.letter.Body))
 	} else {
-		m.Event, m.Err = binding.NATS.Read(binding.Pairs(msg.Header), msg.Data)
+		m.Event, m.Err = protocol.Read(cebinding.Pairs(msg.Header), msg.Data)
 	}
 	if m.Err == nil {
 		m.Key = m.Event.PartitionKey()

@@ -15,14 +15,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
 // Sender is a [runtime.Sender] that publishes to JetStream.
 type Sender struct {
 	js     jetstream.JetStream
 	prefix string
-	write  binding.WriteOptions
+	write  cebinding.WriteOptions
 }
 
 // SenderOption configures a [Sender].
@@ -85,7 +85,7 @@ func (s *Sender) message(e *runtime.Event, maxPayload int) (*nats.Msg, error) {
 		msg.Header[name] = values[len(values)-1 : len(values) : len(values)]
 	}
 	var err error
-	if msg.Data, err = binding.NATS.Write(e, s.write, setHeader); err != nil {
+	if msg.Data, err = protocol.Write(e, s.write, setHeader); err != nil {
 		return nil, err
 	}
 	if msg.Subject = s.prefix + escapeTokens(e.Type); len(msg.Subject) > maxSubjectBytes {

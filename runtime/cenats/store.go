@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
@@ -177,7 +176,7 @@ func (s *letterStore) load(ctx context.Context, header nats.Header, body []byte)
 		}
 	}
 	if letter.invalid == nil {
-		letter.Event, letter.invalid = binding.NATS.Read(delivery.Pairs(letter.Headers), letter.Body)
+		letter.Event, letter.invalid = protocol.Read(delivery.Pairs(letter.Headers), letter.Body)
 	}
 	return letter, nil
 }

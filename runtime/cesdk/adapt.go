@@ -12,8 +12,8 @@ import (
 	sdkhttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/binding"
 )
 
 // NewSender returns a Sender that sends through an sdk-go client, one event
@@ -43,7 +43,7 @@ func NewSender(c client.Client) runtime.Sender {
 
 // withMode asks for structured mode where binary would garble e: sdk-go does not percent-code.
 func withMode(ctx context.Context, e *runtime.Event) context.Context {
-	if binding.HTTP.SuitsBinary(e) {
+	if cebinding.HTTP.SuitsBinary(e) {
 		return ctx
 	}
 	return sdkbinding.WithForceStructured(ctx)

@@ -28,7 +28,8 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 	if e == nil {
 		return event.Event{}, runtime.ErrNilEvent
 	}
-	if err := e.Validate(); err != nil {
+	e, err := runtime.Sendable(e)
+	if err != nil {
 		return event.Event{}, err
 	}
 	// sdk-go's setters trim spaces and rewrite URIs, which would make it another event.

@@ -23,7 +23,11 @@ type Recorder struct {
 // Send records a copy of each event.
 func (r *Recorder) Send(ctx context.Context, events ...*runtime.Event) error {
 	copies, err := runtime.PrepareSend(events, func(e *runtime.Event) (*runtime.Event, error) {
-		return &runtime.Event{Attributes: e.Attributes, Data: bytes.Clone(e.Data)}, e.Validate()
+		e, err := runtime.Sendable(e)
+		if err != nil {
+			return nil, err
+		}
+		return &runtime.Event{Attributes: e.Attributes, Data: bytes.Clone(e.Data)}, nil
 	})
 	if err != nil {
 		return err

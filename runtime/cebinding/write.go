@@ -1,4 +1,4 @@
-package binding
+package cebinding
 
 import (
 	"errors"
@@ -39,8 +39,19 @@ func (o WriteOptions) version() (*format.Version, error) {
 	return v, nil
 }
 
-// Format returns the event format for structured and batch modes.
-func (o WriteOptions) Format() *format.Format {
+// HasBatches reports whether the chosen version of the specification has a batch mode.
+func (o WriteOptions) HasBatches() bool {
+	v, err := o.version()
+	return err == nil && v.Batches
+}
+
+// Batch joins the results of [WriteOptions.Envelope] into the body of one message.
+func (o WriteOptions) Batch(envelopes [][]byte) (contentType string, body []byte) {
+	return o.format().BatchMediaType, o.format().Join(envelopes)
+}
+
+// format returns the event format for structured and batch modes.
+func (o WriteOptions) format() *format.Format {
 	if o.Protobuf {
 		return format.Protobuf
 	}
@@ -61,7 +72,7 @@ func (o WriteOptions) Envelope(e *runtime.Event) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o.Format().Append(nil, v, (*format.Attributes)(&e.Attributes), e.Data)
+	return o.format().Append(nil, v, (*format.Attributes)(&e.Attributes), e.Data)
 }
 
 // Write validates e, passes each header of its message to setHeader, and
@@ -81,9 +92,9 @@ func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, 
 		structured = !p.fitsBody(e, o) || !clean && !o.Binary
 	}
 	if structured {
-		body, err = o.Format().Append(nil, v, attributes, e.Data)
+		body, err = o.format().Append(nil, v, attributes, e.Data)
 		if err == nil {
-			setHeader(p.contentType, o.Format().MediaType)
+			setHeader(p.settings.ContentTypeHeader, o.format().MediaType)
 			return body, nil
 		}
 		if !errors.Is(err, format.ErrPayloadUnfit) || isEnvelope(e.DataContentType) {
@@ -104,13 +115,13 @@ func (p *Protocol) SuitsBinary(e *runtime.Event) bool {
 // fitsBody reports whether a receiver gets the payload of e right in binary mode.
 func (p *Protocol) fitsBody(e *runtime.Event, o WriteOptions) bool {
 	switch {
-	case isEnvelope(e.DataContentType) && !p.prefixedContentType:
+	case isEnvelope(e.DataContentType) && !p.settings.PrefixedContentType:
 		return false
 	case o.NeedBody:
 		return len(e.Data) > 0 && e.DataContentType != ""
 	case o.Binary:
 		return true
-	case p.tombstones:
+	case p.settings.Tombstones:
 		return e.Data != nil
 	default:
 		return e.Data == nil || len(e.Data) > 0 // An empty body reads as no payload.
@@ -123,7 +134,7 @@ const maxHeaderBytes, maxHeaders = 6 << 10, 80
 // fitsHeaders reports whether every receiver reads the fields alike from
 // headers. SDKs disagree about percent-coding.
 func (p *Protocol) fitsHeaders(v *format.Version, fields []format.Field) bool {
-	if !p.percentCoded {
+	if !p.settings.PercentCoded {
 		return true
 	}
 	size := 0
@@ -139,7 +150,7 @@ func (p *Protocol) fitsHeaders(v *format.Version, fields []format.Field) bool {
 
 // isContentType reports whether an attribute travels as the protocol's own content type.
 func (p *Protocol) isContentType(v *format.Version, name string) bool {
-	return name == v.ContentTypeName && !p.prefixedContentType
+	return name == v.ContentTypeName && !p.settings.PrefixedContentType
 }
 
 // writeHeaders sets the headers of binary mode. If clean, no value needs coding.
@@ -148,11 +159,11 @@ func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, clean 
 		text := field.Value.String()
 		switch {
 		case p.isContentType(v, field.Name):
-			setHeader(p.contentType, text)
+			setHeader(p.settings.ContentTypeHeader, text)
 			continue
 		case p.http && v.JSONHeaders:
 			text = encodeJSONValue(v, field)
-		case p.percentCoded && !clean:
+		case p.settings.PercentCoded && !clean:
 			text = percentEncode(text, "")
 		}
 		setHeader(p.headerName(field.Name), text)

@@ -1,4 +1,4 @@
-package binding
+package cebinding
 
 import (
 	"encoding/hex"
@@ -95,7 +95,7 @@ func unquoteJSON(text string) string {
 func (p *Protocol) decodeValue(v *format.Version, name, text string) string {
 	var received, decoded string
 	switch {
-	case !p.percentCoded:
+	case !p.settings.PercentCoded || p.literalValues:
 		return text
 	case p.http && v.JSONHeaders:
 		received, decoded = unquoteJSON(text), unquoteJSON(percentDecode(text))

@@ -1,4 +1,4 @@
-package binding
+package cebinding
 
 import (
 	"errors"
@@ -13,7 +13,10 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
-// Pairs yields each value of an HTTP or NATS header, with its name.
+// ErrBatchTooLong is the cause when a batch has more events than [Protocol.ReadAll] was told to take.
+var ErrBatchTooLong = format.ErrBatchTooLong
+
+// Pairs yields each value of a header map, such as an http.Header, with its name.
 func Pairs(header map[string][]string) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for name, values := range header {
@@ -114,7 +117,7 @@ func (p *Protocol) scan(headers iter.Seq2[string, string]) *message {
 		if m.format, m.batch = format.ByMediaType(m.mediaType); m.format == nil {
 			m.err = fmt.Errorf("%w %.80q: the event formats are JSON and protobuf", runtime.ErrUnsupportedContentType, m.mediaType)
 		}
-	case !p.http && (m.mediaType == "" || p.prefixedContentType) && format.Find(m.fields, "specversion") == "":
+	case !p.http && (m.mediaType == "" || p.settings.PrefixedContentType) && format.Find(m.fields, "specversion") == "":
 		m.format = format.JSON // Brokers had structured JSON before they had headers.
 	}
 	return m
@@ -126,7 +129,7 @@ func (m *message) add(header, value string) bool {
 		if len(m.fields) <= format.MaxFields {
 			m.fields = append(m.fields, format.Field{Name: m.attributeName(header), Value: ceattr.String(value)})
 		}
-	case len(header) == len(m.contentType) && hasPrefixFold(header, m.contentType) && value != "":
+	case len(header) == len(m.settings.ContentTypeHeader) && hasPrefixFold(header, m.settings.ContentTypeHeader) && value != "":
 		if m.mediaType != "" && !strings.EqualFold(m.mediaType, value) {
 			m.err = errors.New("datacontenttype: Content-Type occurs twice, with different values")
 		}
@@ -154,7 +157,7 @@ func (m *message) read(body []byte, e *runtime.Event) error {
 		e.Attributes, e.Data = runtime.Attributes(whole.Attributes), whole.Data
 	default:
 		err = m.readHeaders((*format.Attributes)(&e.Attributes))
-		if len(body) > 0 || m.tombstones {
+		if len(body) > 0 || m.settings.Tombstones {
 			e.Data = body
 		}
 	}
@@ -185,7 +188,7 @@ func (m *message) readHeaders(a *format.Attributes) error {
 	} else {
 		m.decodeFields(v, m.fields)
 	}
-	if m.mediaType != "" && (!m.prefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
+	if m.mediaType != "" && (!m.settings.PrefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
 		m.fields = slices.DeleteFunc(m.fields, func(f format.Field) bool { return f.Name == v.ContentTypeName })
 		m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.mediaType)})
 	}
