@@ -91,7 +91,7 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 	}
 	files := map[string]string{}
 	for _, description.Format = range formats {
-		described, err := description.Files(&Schema{schema})
+		described, err := description.Files(&Schema{model: schema})
 		if err != nil {
 			return nil, err
 		}

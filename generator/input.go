@@ -10,12 +10,11 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
 // Input says where a schema is.
 type Input struct {
-	// Paths are .proto files, or directories of them.
+	// Paths are .proto files, directories of them, or one descriptor set or buf image.
 	Paths []string
 	// ImportPaths are the directories to find imports in, like protoc's -I.
 	ImportPaths []string
@@ -58,26 +57,4 @@ func Generate(ctx context.Context, input Input, options GoOptions) (map[string]s
 		files[file.GetName()] = file.GetContent()
 	}
 	return files, nil
-}
-
-// Schema is a compiled and checked schema.
-type Schema struct{ model *model.Schema }
-
-// Load compiles the input and checks its events. An input without events is an error.
-func Load(ctx context.Context, input Input) (*Schema, error) {
-	loaded, err := loadModel(Compile(ctx, input))
-	if err != nil {
-		return nil, err
-	}
-	if len(loaded.Files) == 0 {
-		return nil, errors.New("the files declare no event; give a message the option (cloudevents.event)")
-	}
-	return &Schema{loaded}, nil
-}
-
-func loadModel(request *pluginpb.CodeGeneratorRequest, err error) (*model.Schema, error) {
-	if err != nil {
-		return nil, err
-	}
-	return model.Load(request)
 }

@@ -11,10 +11,10 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/dynamic"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 )
 
 // attempts is how many payloads are tried against rules that span several fields.
@@ -30,7 +30,7 @@ var attributeSamples = map[ceattr.Kind]string{
 // Event returns an event in the JSON format, with a JSON payload, and whether
 // that payload satisfies the rules. It cannot if they defeat guessing, as a checksum does.
 func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, valid bool) {
-	payload, valid := search(rules, event)
+	payload, valid := Payload(rules, event)
 	data, err := protojson.MarshalOptions{Resolver: emptyTypes{}, AllowPartial: true}.Marshal(payload.Interface())
 	if err != nil {
 		data, valid = []byte("{}"), false
@@ -42,8 +42,9 @@ func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, va
 	return text, valid
 }
 
-// search returns a valid payload as close as it can to the first attempt, which reads best, or else that attempt.
-func search(rules *constraint.Index, event *model.Event) (payload protoreflect.Message, valid bool) {
+// Payload returns a payload that satisfies the rules. The first attempt at one reads best, so the
+// result stays as close to it as the rules allow. If no attempt is valid, the result is the first.
+func Payload(rules *constraint.Index, event *model.Event) (payload protoreflect.Message, valid bool) {
 	passes := func() bool {
 		return rules.Validate(payload.Interface()) == nil && proto.CheckInitialized(payload.Interface()) == nil
 	}
@@ -88,61 +89,42 @@ func restore(message, first protoreflect.Message, passes func() bool) {
 
 // attributes fills in templates as generated code does, and makes up what a caller would supply.
 func attributes(event *model.Event, payload protoreflect.Message) runtime.Attributes {
-	render := func(template model.Template, kind ceattr.Kind, otherwise string) string {
-		var a runtime.Attributes
-		parts := make([]ceimpl.Part, len(template.Parts))
-		for i, part := range template.Parts {
-			parts[i] = fill(part, payload)
-		}
-		draft := new(ceimpl.Spec).Draft(&a, nil)
-		if draft.Subject(parts...); a.Subject == "" || kind.Check(a.Subject) != nil {
-			return otherwise
-		}
-		return a.Subject
-	}
-	a := runtime.Attributes{
-		SpecVersion: "1.0", Type: event.Type, Time: moment,
-		ID:              render(event.ID, ceattr.KindString, "01946945-07c0-7a3e-9d41-5b8f2c6e1a70"),
-		Source:          render(event.Source, ceattr.KindURIRef, attributeSamples[ceattr.KindURIRef]),
-		Subject:         render(event.Subject, ceattr.KindString, ""),
-		DataContentType: string(runtime.EncodingJSON),
-		DataSchema:      event.DataSchema,
-	}
-	if value, ok := lookUp(event.TimeField, payload); ok {
-		fields := value.Message().Descriptor().Fields()
-		a.Time = time.Unix(value.Message().Get(fields.ByName("seconds")).Int(), value.Message().Get(fields.ByName("nanos")).Int()).UTC()
+	var a runtime.Attributes
+	draft := dynamic.Spec(event, nil).Draft(&a, nil)
+	dynamic.FillTemplates(&draft, event, payload)
+	a.DataContentType = string(runtime.EncodingJSON)
+	a.ID = validOr(a.ID, ceattr.KindString, "01946945-07c0-7a3e-9d41-5b8f2c6e1a70")
+	a.Source = validOr(a.Source, ceattr.KindURIRef, attributeSamples[ceattr.KindURIRef])
+	a.Subject = validOr(a.Subject, ceattr.KindString, "")
+	if a.Time.IsZero() {
+		a.Time = moment
 	}
 	for _, x := range event.AllExtensions() {
-		a.Extensions.Set(x.Name, ceattr.Of(x.Kind, render(x.Value, x.Kind, attributeSamples[x.Kind])))
+		value, _ := a.Extensions.Get(x.Name)
+		a.Extensions.Set(x.Name, ceattr.Of(x.Kind, validOr(value.String(), x.Kind, attributeSamples[x.Kind])))
 	}
 	return a
 }
 
-func lookUp(path model.FieldPath, payload protoreflect.Message) (value protoreflect.Value, present bool) {
-	value = protoreflect.ValueOf(payload)
-	for _, field := range path {
-		present = value.Message().Has(field.Desc) || !field.Desc.HasPresence()
-		value = value.Message().Get(field.Desc)
+func validOr(text string, kind ceattr.Kind, otherwise string) string {
+	if text == "" || kind.Check(text) != nil {
+		return otherwise
 	}
-	return value, present
+	return text
 }
 
-func fill(part model.Part, payload protoreflect.Message) ceimpl.Part {
-	if part.Path == nil {
-		return ceimpl.Text(part.Literal)
+// Options makes up the attributes that the event needs and that its schema leaves to the caller.
+func Options(event *model.Event) []runtime.EventOption {
+	var options []runtime.EventOption
+	if event.Source.IsZero() {
+		options = append(options, runtime.WithSource(attributeSamples[ceattr.KindURIRef]))
 	}
-	value, present := lookUp(part.Path, payload)
-	filled := ceimpl.Text(value.String())
-	switch typed := value.Interface().(type) {
-	case []byte:
-		filled = ceimpl.Field("", typed)
-	case protoreflect.EnumNumber:
-		if named := part.Path.Leaf().Enum.Desc.Values().ByNumber(typed); named != nil {
-			filled = ceimpl.Text(string(named.Name()))
+	for _, x := range event.AllExtensions() {
+		if x.IsParameter() {
+			options = append(options, func(a *runtime.Attributes) {
+				a.Extensions.Set(x.Name, ceattr.Of(x.Kind, attributeSamples[x.Kind]))
+			})
 		}
 	}
-	if part.Escaped {
-		filled = filled.Escaped()
-	}
-	return filled.If(present)
+	return options
 }

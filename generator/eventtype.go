@@ -1,0 +1,153 @@
+package generator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/example"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/dynamic"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+)
+
+// EventType is one event of a [Schema]. Its methods give the same results as
+// the event's generated code. Payloads are dynamic messages of the type Payload.
+type EventType struct {
+	Type    string
+	Aliases []string
+	// Selector is zero unless the event shares its type with others.
+	Selector Selector
+	// Message carries the annotation. Payload is the same, or the type of its data field.
+	Message, Payload protoreflect.MessageDescriptor
+	// Encoding is how senders write the payload.
+	Encoding runtime.Encoding
+
+	schema *model.Schema
+	event  *model.Event
+	spec   *ceimpl.Spec
+	json   pbjson.Codec
+}
+
+// Selector picks out the events of a type in which an attribute has a given value.
+type Selector struct{ Attribute, Equals string }
+
+func (s Selector) matches(e *runtime.Event) bool {
+	switch s.Attribute {
+	case "source":
+		return e.Source == s.Equals
+	case "subject":
+		return e.Subject == s.Equals
+	case "dataschema":
+		return e.DataSchema == s.Equals
+	}
+	value, ok := e.Extensions.Get(s.Attribute)
+	return ok && value.String() == s.Equals
+}
+
+func newEventType(schema *model.Schema, event *model.Event, rules ceimpl.Validator) *EventType {
+	options, _ := proto.GetExtension(event.Message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
+	return &EventType{
+		Type:     event.Type,
+		Aliases:  event.Aliases,
+		Selector: Selector{options.GetSelector().GetAttribute(), options.GetSelector().GetEquals()},
+		Message:  event.Message.Desc,
+		Payload:  event.Payload.Desc,
+		Encoding: event.Encoding,
+		schema:   schema,
+		event:    event,
+		spec:     dynamic.Spec(event, rules),
+	}
+}
+
+// NewPayload returns an empty payload.
+func (t *EventType) NewPayload() proto.Message { return dynamicpb.NewMessage(t.Payload) }
+
+// ParsePayload reads a payload from protobuf JSON, for sending. It takes the spellings that a
+// receiver takes, but refuses unknown fields and enum names. It does not check the payload's rules.
+func (t *EventType) ParsePayload(json []byte) (proto.Message, error) {
+	payload := t.NewPayload()
+	const refuseUnknownFields = true
+	lost, err := t.json.Unmarshal(bytes.TrimPrefix(json, []byte("\uFEFF")), payload, refuseUnknownFields)
+	if err != nil {
+		return nil, err
+	}
+	if lost != "" {
+		return nil, errors.New(lost)
+	}
+	return payload, nil
+}
+
+// PayloadJSON returns a payload as protobuf JSON without white space, whatever the event's encoding.
+func (t *EventType) PayloadJSON(payload proto.Message) ([]byte, error) {
+	if err := t.checkPayloadType(payload); err != nil {
+		return nil, err
+	}
+	text, err := t.json.Marshal(payload)
+	if err != nil {
+		return nil, err
+	}
+	return compact(text)
+}
+
+// compact removes the random spaces that protojson, which writes dynamic well-known types, adds to its output.
+func compact(text jsontext.Value) ([]byte, error) {
+	err := text.Compact()
+	return text, err
+}
+
+func (t *EventType) checkPayloadType(payload proto.Message) error {
+	if payload == nil || payload.ProtoReflect().Descriptor() != t.Payload {
+		return fmt.Errorf("the payload of %s must be a %s of the loaded schema; make it with NewPayload", t.Type, t.Payload.FullName())
+	}
+	return nil
+}
+
+// New builds an event for the payload, validates it and encodes it, like the generated
+// constructor followed by Encode. Required extensions without a template come from opts.
+func (t *EventType) New(payload proto.Message, opts ...runtime.EventOption) (*runtime.Event, error) {
+	if err := t.checkPayloadType(payload); err != nil {
+		return nil, err
+	}
+	var attributes runtime.Attributes
+	draft := t.spec.Draft(&attributes, opts)
+	dynamic.FillTemplates(&draft, t.event, payload.ProtoReflect())
+	e, err := t.spec.Encode(&attributes, payload, draft.Finish())
+	if err != nil {
+		return nil, err
+	}
+	// Brokers and inboxes recognize a duplicate by its bytes, so those must not vary between calls.
+	switch runtime.Encoding(e.DataContentType) {
+	case runtime.EncodingJSON:
+		e.Data, err = compact(e.Data)
+	case runtime.EncodingProtobuf:
+		e.Data, err = proto.MarshalOptions{Deterministic: true}.Marshal(payload)
+	}
+	return e, err
+}
+
+// Decode checks the type of e, and then decodes and validates it, as a receiver does. It returns the payload.
+func (t *EventType) Decode(e *runtime.Event, opts ...runtime.DecodeOption) (proto.Message, error) {
+	payload := t.NewPayload()
+	if _, err := t.spec.Decode(e, payload, opts); err != nil {
+		return nil, err
+	}
+	return payload, nil
+}
+
+// Example makes up the arguments of [EventType.New]: the payload that the catalogue
+// shows, and options for the attributes that the schema leaves to the caller.
+// If no payload that satisfies the rules was found, as for a checksum, New says which rule it breaks.
+func (t *EventType) Example() (payload proto.Message, opts []runtime.EventOption) {
+	made, _ := example.Payload(constraint.NewIndex(t.schema), t.event)
+	return made.Interface(), example.Options(t.event)
+}
