@@ -4,7 +4,7 @@
 package testpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	anypb "google.golang.org/protobuf/types/known/anypb"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -311,4 +311,4 @@ func init() {
 	})
 }
 
-var file_testpb_kinds_proto_rulesKinds = new(norules.Validator)
+var file_testpb_kinds_proto_rulesKinds = new(ceimpl.NoRules)

@@ -4,7 +4,7 @@
 package testpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
@@ -54,4 +54,4 @@ func init() {
 	})
 }
 
-var file_testpb_legacy_proto_rulesLegacy = new(norules.Validator)
+var file_testpb_legacy_proto_rulesLegacy = new(ceimpl.NoRules)

@@ -18,11 +18,6 @@ import (
 // for them fails to compile. Later versions add constants and remove none.
 const IsAtLeastVersion1 = true
 
-// Validator checks a payload against its protovalidate rules.
-type Validator interface {
-	Validate(payload proto.Message) error
-}
-
 // Spec is what the schema says about one event type. It is not generic in the
 // payload's type, as the compiler would then copy every method for each event.
 type Spec struct {
@@ -176,5 +171,8 @@ func inPayload(err error) error {
 }
 
 func invalid(a *runtime.Attributes, cause error, received bool) error {
+	if buildErr, ok := errors.AsType[*BuildError](cause); ok {
+		return buildErr // The event is not to blame.
+	}
 	return &runtime.InvalidEventError{ID: a.ID, Source: a.Source, Type: a.Type, Received: received, Err: cause}
 }

@@ -4,7 +4,7 @@
 package parcelpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
@@ -36,4 +36,4 @@ func init() {
 	})
 }
 
-var file_parcel_proto_rulesParcelScanned = new(norules.Validator)
+var file_parcel_proto_rulesParcelScanned = new(ceimpl.NoRules)

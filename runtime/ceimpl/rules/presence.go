@@ -5,13 +5,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Has reports whether a field is set. It serves messages whose API level is not known,
-// as no other way to tell is common to all levels.
-func Has(message proto.Message, number protoreflect.FieldNumber) bool {
-	m := message.ProtoReflect()
-	return m.Has(m.Descriptor().Fields().ByNumber(number))
-}
-
 // Holds reports whether a oneof of the open API holds the wrapper W.
 func Holds[W any](oneof any) bool {
 	wrapper, _ := oneof.(*W)

@@ -6,11 +6,13 @@
 package rules
 
 import (
+	"errors"
 	"sync"
 
 	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
@@ -42,8 +44,19 @@ func (v *Validator) Validate(payload proto.Message) error {
 	if !canListViolations(payload) {
 		options = append(options, protovalidate.WithFailFast())
 	}
-	if err := protovalidate.GlobalValidator.Validate(payload, options...); err != nil {
+	switch err := protovalidate.GlobalValidator.Validate(payload, options...); {
+	case isAboutPayload(err):
 		return briefError{err}
+	case err != nil:
+		return &ceimpl.BuildError{Payload: proto.MessageName(payload), Err: briefError{err}}
 	}
 	return nil
+}
+
+// isAboutPayload reports whether the payload's values caused err: they break a rule, or make
+// a CEL expression fail, as a division by zero does. Any other error would come for every payload.
+func isAboutPayload(err error) bool {
+	_, broken := errors.AsType[*protovalidate.ValidationError](err)
+	_, failed := errors.AsType[*protovalidate.RuntimeError](err)
+	return broken || failed
 }

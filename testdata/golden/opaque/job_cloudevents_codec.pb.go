@@ -4,7 +4,7 @@
 package opaque
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
@@ -26,4 +26,4 @@ func init() {
 	})
 }
 
-var file_golden_opaque_job_proto_rulesJobQueued = new(norules.Validator)
+var file_golden_opaque_job_proto_rulesJobQueued = new(ceimpl.NoRules)

@@ -4,7 +4,7 @@
 package options
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -75,9 +75,9 @@ func init() {
 }
 
 var file_golden_options_options_proto_rulesParcelScanned = rules.New(0x8f11678dac7d1989, file_golden_options_options_proto_validParcelScanned)
-var file_golden_options_options_proto_rulesAuditEvent = new(norules.Validator)
-var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = new(norules.Validator)
-var file_golden_options_options_proto_rules_google_protobuf_Struct = new(norules.Validator)
+var file_golden_options_options_proto_rulesAuditEvent = new(ceimpl.NoRules)
+var file_golden_options_options_proto_rulesAuditEvent_Heartbeat = new(ceimpl.NoRules)
+var file_golden_options_options_proto_rules_google_protobuf_Struct = new(ceimpl.NoRules)
 
 func file_golden_options_options_proto_validParcelScanned(m *ParcelScanned) bool {
 	return m != nil &&

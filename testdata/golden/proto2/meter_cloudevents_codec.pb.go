@@ -4,7 +4,7 @@
 package proto2
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/norules"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 )
 
@@ -44,4 +44,4 @@ func init() {
 	})
 }
 
-var file_golden_proto2_meter_proto_rulesMeterRead = new(norules.Validator)
+var file_golden_proto2_meter_proto_rulesMeterRead = new(ceimpl.NoRules)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/gofeaturespb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
@@ -37,7 +37,7 @@ func (w *writer) has(field *protogen.Field, set bool) condition {
 	case !field.Desc.HasPresence(), field.Message != nil && !inOneof:
 		return w.differs(field, set)
 	case w.out.AnyLevel(field):
-		reflected := call("Has", jen.Id(receiver), number(field)).is(set)
+		reflected := condition{code: jen.Qual(gofile.Impl, "Has").Call(jen.Id(receiver), number(field))}.is(set)
 		if field.Desc.HasDefault() || field.Enum != nil && !startsAtZero(field.Enum) {
 			return reflected
 		}
@@ -58,22 +58,10 @@ func (w *writer) has(field *protogen.Field, set bool) condition {
 
 // differs is the condition that a field's getter returns something other than zero, or that it does not.
 func (w *writer) differs(field *protogen.Field, differs bool) condition {
-	value, zero := w.get(field), "0"
-	switch kind := field.Desc.Kind(); {
-	case field.Desc.Cardinality() == protoreflect.Repeated, kind == protoreflect.BytesKind:
-		value = jen.Len(value)
-	case kind == protoreflect.BoolKind:
-		return condition{code: value}.is(differs)
-	case kind == protoreflect.StringKind:
-		zero = `""`
-	case field.Message != nil:
-		zero = "nil"
-	case kind == protoreflect.FloatKind: // Minus zero counts as set.
-		value = jen.Qual("math", "Float32bits").Call(value)
-	case kind == protoreflect.DoubleKind:
-		value = jen.Qual("math", "Float64bits").Call(value)
+	if differs {
+		return condition{code: gofile.NonZero(field, w.get(field))}
 	}
-	return compare(value, inequality(differs), jen.Id(zero))
+	return condition{code: gofile.IsZero(field, w.get(field))}
 }
 
 func inequality(differs bool) string {

@@ -16,10 +16,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
-const (
-	rulesPackage   = gofile.Impl + "/rules"
-	noRulesPackage = gofile.Impl + "/norules"
-)
+const rulesPackage = gofile.Impl + "/rules"
 
 // writer emits the validators of one file.
 type writer struct {
@@ -36,7 +33,7 @@ type writer struct {
 
 // Emit declares out.Validator for each payload of the file.
 func Emit(out *gofile.File, file *model.File) {
-	out.Support(rulesPackage, noRulesPackage)
+	out.Support(rulesPackage)
 	payloads := file.Payloads()
 	messages := model.Reachable(payloads...)
 	w := &writer{
@@ -62,7 +59,7 @@ func Emit(out *gofile.File, file *model.File) {
 		case mayGainRules[payload]:
 			declaration.Qual(rulesPackage, "NoneYet").Call(sum())
 		default:
-			declaration.New(jen.Qual(noRulesPackage, "Validator"))
+			declaration.New(jen.Qual(gofile.Impl, "NoRules"))
 		}
 	}
 	for i := 0; i < len(w.called); i++ {
