@@ -67,14 +67,7 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		return nil, err
 	}
 	for _, file := range schema.Files {
-		api, codec := gofile.New(file.File), gofile.New(file.File)
-		goapi.Emit(api, file)
-		jsoncodec.Emit(codec, file)
-		validators.Emit(codec, file)
-		if err := api.Render(plugin.NewGeneratedFile(file.APIFileName(), file.GoImportPath)); err != nil {
-			return nil, err
-		}
-		if err := codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath)); err != nil {
+		if err := emit(plugin, file); err != nil {
 			return nil, err
 		}
 	}
@@ -85,6 +78,20 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 		}
 	}
 	return plugin.Response(), nil
+}
+
+// emit adds the Go files for one .proto file to the plugin's response.
+func emit(plugin *protogen.Plugin, file *model.File) error {
+	api := gofile.New(file.File)
+	goapi.Emit(api, file)
+	goapi.EmitServices(api, file)
+	if err := api.Render(plugin.NewGeneratedFile(file.APIFileName(), file.GoImportPath)); err != nil || len(file.Events) == 0 {
+		return err
+	}
+	codec := gofile.New(file.File)
+	jsoncodec.Emit(codec, file)
+	validators.Emit(codec, file)
+	return codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath))
 }
 
 // explainRefusal replaces protogen's word on the first file without a Go package by every mistake that can be seen.

@@ -53,6 +53,7 @@ func compileNames(ctx context.Context, roots, names []string) (*pluginpb.CodeGen
 // mends has advice for the compiler's errors that hold a certain text.
 var mends = map[string]string{
 	`edition value "2024"`:            "for edition 2024, run the plugin from protoc or buf",
+	"is a method, not a message":      "the method hides the message of the same name, so write the message with its package",
 	"unknown extension cloudevents.":  `check the name, or add import "cloudevents/options.proto";`,
 	"unknown extension buf.validate.": `check the name, or add import "buf/validate/validate.proto";`,
 }

@@ -5,7 +5,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/descriptorpb"
 )
 
 // ExtensionTypes returns the protobuf extensions that the schema declares, predefined rules among them.
@@ -19,17 +18,10 @@ func PredefinedRules(rule protoreflect.FieldDescriptor) []*validate.Rule {
 	return rules.GetCel()
 }
 
-// IsDeprecated reports whether a message, field or enum value is marked as deprecated.
+// IsDeprecated reports whether a declaration is marked as deprecated.
 func IsDeprecated(d protoreflect.Descriptor) bool {
-	switch options := d.Options().(type) {
-	case *descriptorpb.MessageOptions:
-		return options.GetDeprecated()
-	case *descriptorpb.FieldOptions:
-		return options.GetDeprecated()
-	case *descriptorpb.EnumValueOptions:
-		return options.GetDeprecated()
-	}
-	return false
+	options, ok := d.Options().(interface{ GetDeprecated() bool })
+	return ok && options.GetDeprecated()
 }
 
 // Types returns the type and the aliases: every name that receivers accept.

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
@@ -45,17 +46,26 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 	if len(problems) > 0 {
 		return nil, problems // What looks like an annotation may be none.
 	}
-	schema := &Schema{Plugin: plugin}
 	// Imports come first, so that a conflict is reported in the file that introduces it.
-	var files []*File
-	for _, source := range plugin.Files {
-		file, found := readFile(source)
-		files = append(files, file)
-		if source.Generate {
-			problems = append(problems, found...)
-			if len(file.Events) > 0 {
-				schema.Files = append(schema.Files, file)
-			}
+	files := make([]*File, len(plugin.Files))
+	found := make([]Problems, len(plugin.Files))
+	for i, source := range plugin.Files {
+		files[i], found[i] = readFile(source)
+	}
+	problems = readServices(files)
+	schema := &Schema{Plugin: plugin}
+	for i, file := range files {
+		if !file.Generate && !forGo {
+			file = receivedEvents(file)
+		} else if !file.Generate {
+			continue
+		}
+		hasContent := len(file.Events) > 0 || len(file.Services) > 0
+		if hasContent {
+			schema.Files = append(schema.Files, file)
+		}
+		if hasContent || file.Generate {
+			problems = append(problems, found[i]...)
 		}
 	}
 	problems = append(problems, checkIdentities(files)...)
@@ -78,10 +88,17 @@ func readFile(source *protogen.File) (*File, Problems) {
 	reader.checkDefaults()
 	for message := range nested(source.Messages) {
 		if event := reader.read(message); event != nil {
+			event.Imported = !source.Generate
 			file.Events = append(file.Events, event)
 		}
 	}
 	return file, reader.problems
+}
+
+// receivedEvents returns an imported file with only the events that a service receives.
+func receivedEvents(file *File) *File {
+	events := slices.DeleteFunc(slices.Clone(file.Events), func(event *Event) bool { return len(event.Receivers) == 0 })
+	return &File{File: file.File, Events: events}
 }
 
 // nested yields the messages and all those declared inside them, except map entries.

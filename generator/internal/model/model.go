@@ -11,7 +11,8 @@ import (
 
 // Schema is the events of the files that a request asks for.
 type Schema struct {
-	// Files are the requested files that declare an event.
+	// Files are the requested files that declare an event or a service. A schema from
+	// [Load] also has the imported events that those services receive, in their files.
 	Files []*File
 	// Plugin has every file of the request, imports included.
 	Plugin *protogen.Plugin
@@ -28,10 +29,12 @@ func (s *Schema) Events() []*Event {
 	return events
 }
 
-// File is one .proto file, with its events in order of declaration.
+// File is one .proto file, with its events and services in order of declaration.
 type File struct {
 	*protogen.File
 	Events []*Event
+	// Services are those with the consumer option.
+	Services []*Service
 	// RulePackages are the Go packages that declare the predefined rules of its payloads.
 	RulePackages []protogen.GoImportPath
 }
@@ -57,6 +60,10 @@ type Event struct {
 	Payload *protogen.Message
 	// Position is that of the annotation.
 	Position Position
+	// Imported is true if the event's file was not requested.
+	Imported bool
+	// Receivers are the services of the requested files that receive the event.
+	Receivers []*Service
 
 	Type    string
 	Aliases []string

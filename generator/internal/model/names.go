@@ -82,25 +82,32 @@ func checkPackage(plugin *protogen.Plugin, files []*File) Problems {
 		return nil
 	}
 	var problems Problems
-	generated := map[string]*Event{}
+	// generated says what each name that this plugin generates belongs to.
+	generated := map[string]string{}
+	claim := func(owner string, at Position, fix string, names ...string) {
+		for _, name := range names {
+			other := generated[name]
+			if d := declared[name]; d != nil {
+				other = fmt.Sprintf("%s (%v)", d.FullName(), PositionOf(d))
+			}
+			if other != "" {
+				problems.add(at, "the Go name %s of %s clashes with that of %s; %s", name, owner, other, fix)
+				return
+			}
+			generated[name] = fmt.Sprintf("%s (%v)", owner, at)
+		}
+	}
 	for _, file := range files {
 		for _, event := range file.Events {
 			problems = append(problems, checkAccessors(event)...)
 			n := event.Names
-			for _, name := range []string{n.Struct, n.TypeConstant, n.New, n.Decode, n.Send, n.Receive} {
-				var other string
-				if d := declared[name]; d != nil {
-					other = fmt.Sprintf("%s (%v)", d.FullName(), PositionOf(d))
-				} else if first := generated[name]; first != nil {
-					other = fmt.Sprintf("event %s (%v)", first.Message.Desc.FullName(), first.Position)
-				} else {
-					generated[name] = event
-					continue
-				}
-				problems.add(event.Position, "the Go name %s of event %s clashes with that of %s; set go_name in the event's options",
-					name, event.Message.Desc.FullName(), other)
-				break
-			}
+			claim("event "+string(event.Message.Desc.FullName()), event.Position, "set go_name in the event's options",
+				n.Struct, n.TypeConstant, n.New, n.Decode, n.Send, n.Receive)
+		}
+		for _, service := range file.Services {
+			problems = append(problems, checkMethodNames(service)...)
+			claim("service "+string(service.Desc.FullName()), PositionOf(service.Desc), "rename one of them",
+				service.InterfaceName, service.RegisterName)
 		}
 	}
 	return problems

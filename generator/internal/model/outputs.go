@@ -6,7 +6,7 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 )
 
-// APIFileName names the output with the file's typed events.
+// APIFileName names the output with the file's typed events and services.
 func (f *File) APIFileName() string { return f.GeneratedFilenamePrefix + "_cloudevents.pb.go" }
 
 // CodecFileName names the output with the file's codecs and validators.
@@ -23,12 +23,16 @@ func checkFileNames(files []*File) Problems {
 	}
 	var problems Problems
 	for _, file := range files {
-		if len(file.Events) == 0 {
-			continue
+		var names []string
+		var at Position
+		if len(file.Events) > 0 {
+			names, at = []string{file.APIFileName(), file.CodecFileName()}, file.Events[0].Position
+		} else if len(file.Services) > 0 {
+			names, at = []string{file.APIFileName()}, PositionOf(file.Services[0].Desc)
 		}
-		for _, name := range []string{file.APIFileName(), file.CodecFileName()} {
+		for _, name := range names {
 			if other := writers[strings.ToLower(name)]; other != nil && (file.Generate || other.Generate) {
-				problems.add(file.Events[0].Position, "the file's events go to %s, which %s also writes; rename one of the two files", name, other.Desc.Path())
+				problems.add(at, "the file's code goes to %s, which %s also writes; rename one of the two files", name, other.Desc.Path())
 				break
 			}
 			writers[strings.ToLower(name)] = file.File

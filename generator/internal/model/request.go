@@ -50,7 +50,7 @@ func checkOptionNumbers(files []protoreflect.FileDescriptor) Problems {
 		if !ok || !theirs.IsExtension() {
 			continue
 		}
-		for _, option := range []protoreflect.ExtensionType{cloudevents.E_Event, cloudevents.E_Defaults} {
+		for _, option := range []protoreflect.ExtensionType{cloudevents.E_Event, cloudevents.E_Defaults, cloudevents.E_Consumer} {
 			if ours := option.TypeDescriptor(); theirs.Number() == ours.Number() && theirs.FullName() != ours.FullName() &&
 				theirs.ContainingMessage().FullName() == ours.ContainingMessage().FullName() {
 				problems.add(PositionOf(d), "option %s has the number %d, as %s does; give it another", d.FullName(), ours.Number(), ours.FullName())

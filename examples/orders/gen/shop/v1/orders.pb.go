@@ -13,6 +13,7 @@ import (
 	_ "github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -410,7 +411,7 @@ var File_shop_v1_orders_proto protoreflect.FileDescriptor
 
 const file_shop_v1_orders_proto_rawDesc = "" +
 	"\n" +
-	"\x14shop/v1/orders.proto\x12\ashop.v1\x1a\x1bbuf/validate/validate.proto\x1a\x19cloudevents/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x04\n" +
+	"\x14shop/v1/orders.proto\x12\ashop.v1\x1a\x1bbuf/validate/validate.proto\x1a\x19cloudevents/options.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x04\n" +
 	"\fOrderCreated\x12#\n" +
 	"\border_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\aorderId\x12\"\n" +
 	"\bstore_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x10\x01R\astoreId\x125\n" +
@@ -452,7 +453,11 @@ const file_shop_v1_orders_proto_rawDesc = "" +
 	"\bquantity\x18\x02 \x01(\x05B\n" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x01R\bquantity\x12(\n" +
 	"\vprice_cents\x18\x03 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\n" +
-	"priceCentsBf\xba\xa9$\x0e\n" +
+	"priceCents2\xd0\x01\n" +
+	"\aBilling\x12=\n" +
+	"\fOrderCreated\x12\x15.shop.v1.OrderCreated\x1a\x16.google.protobuf.Empty\x12A\n" +
+	"\x0eOrderCancelled\x12\x17.shop.v1.OrderCancelled\x1a\x16.google.protobuf.Empty\x12=\n" +
+	"\fOrderShipped\x12\x15.shop.v1.OrderShipped\x1a\x16.google.protobuf.Empty\x1a\x04\xba\xa9$\x00Bf\xba\xa9$\x0e\n" +
 	"\f/shop/ordersZRgithub.com/protocgencloudevents/protoc-gen-cloudevents/examples/orders/gen/shop/v1;shopv1b\x06proto3"
 
 var (
@@ -477,14 +482,21 @@ var file_shop_v1_orders_proto_goTypes = []any{
 	(*Customer)(nil),              // 4: shop.v1.Customer
 	(*LineItem)(nil),              // 5: shop.v1.LineItem
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),         // 7: google.protobuf.Empty
 }
 var file_shop_v1_orders_proto_depIdxs = []int32{
 	4, // 0: shop.v1.OrderCreated.customer:type_name -> shop.v1.Customer
 	5, // 1: shop.v1.OrderCreated.items:type_name -> shop.v1.LineItem
 	6, // 2: shop.v1.OrderCreated.placed_at:type_name -> google.protobuf.Timestamp
 	0, // 3: shop.v1.OrderCancelled.reason:type_name -> shop.v1.OrderCancelled.Reason
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
+	1, // 4: shop.v1.Billing.OrderCreated:input_type -> shop.v1.OrderCreated
+	2, // 5: shop.v1.Billing.OrderCancelled:input_type -> shop.v1.OrderCancelled
+	3, // 6: shop.v1.Billing.OrderShipped:input_type -> shop.v1.OrderShipped
+	7, // 7: shop.v1.Billing.OrderCreated:output_type -> google.protobuf.Empty
+	7, // 8: shop.v1.Billing.OrderCancelled:output_type -> google.protobuf.Empty
+	7, // 9: shop.v1.Billing.OrderShipped:output_type -> google.protobuf.Empty
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
 	4, // [4:4] is the sub-list for extension type_name
 	4, // [4:4] is the sub-list for extension extendee
 	0, // [0:4] is the sub-list for field type_name
@@ -503,7 +515,7 @@ func file_shop_v1_orders_proto_init() {
 			NumEnums:      1,
 			NumMessages:   5,
 			NumExtensions: 0,
-			NumServices:   0,
+			NumServices:   1,
 		},
 		GoTypes:           file_shop_v1_orders_proto_goTypes,
 		DependencyIndexes: file_shop_v1_orders_proto_depIdxs,

@@ -265,3 +265,24 @@ func SendOrderShipped(ctx context.Context, s runtime.Sender, events ...*OrderShi
 func ReceiveOrderShipped(mux *runtime.Mux, handle func(context.Context, *OrderShippedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfOrderShippedEvent, DecodeOrderShippedEvent, handle, opts)
 }
+
+// BillingEventHandler has a method for each event that the service shop.v1.Billing receives.
+// If a method returns an error, the event is delivered again, unless the error is [runtime.Permanent].
+//
+// Reserves the money for an order, and then releases or charges it.
+type BillingEventHandler interface {
+	// OrderCreated handles the event com.example.shop.order.created.v1.
+	OrderCreated(context.Context, *OrderCreatedEvent) error
+	// OrderCancelled handles the event com.example.shop.order.cancelled.v1.
+	OrderCancelled(context.Context, *OrderCancelledEvent) error
+	// OrderShipped handles the event com.example.shop.order.shipped.v1.
+	OrderShipped(context.Context, *OrderShippedEvent) error
+}
+
+// RegisterBillingEventHandler makes mux pass each valid event of the service to its method of h.
+// It panics if mux already has a handler for one of them.
+func RegisterBillingEventHandler(mux *runtime.Mux, h BillingEventHandler, opts ...runtime.DecodeOption) {
+	ReceiveOrderCreated(mux, h.OrderCreated, opts...)
+	ReceiveOrderCancelled(mux, h.OrderCancelled, opts...)
+	ReceiveOrderShipped(mux, h.OrderShipped, opts...)
+}
