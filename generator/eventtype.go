@@ -14,7 +14,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/example"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/dynamic"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
@@ -39,27 +38,13 @@ type EventType struct {
 }
 
 // Selector picks out the events of a type in which an attribute has a given value.
-type Selector struct{ Attribute, Equals string }
-
-func (s Selector) matches(e *runtime.Event) bool {
-	switch s.Attribute {
-	case "source":
-		return e.Source == s.Equals
-	case "subject":
-		return e.Subject == s.Equals
-	case "dataschema":
-		return e.DataSchema == s.Equals
-	}
-	value, ok := e.Extensions.Get(s.Attribute)
-	return ok && value.String() == s.Equals
-}
+type Selector = runtime.Selector
 
 func newEventType(schema *model.Schema, event *model.Event, rules ceimpl.Validator) *EventType {
-	options, _ := proto.GetExtension(event.Message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
 	return &EventType{
 		Type:     event.Type,
 		Aliases:  event.Aliases,
-		Selector: Selector{options.GetSelector().GetAttribute(), options.GetSelector().GetEquals()},
+		Selector: event.Selector,
 		Message:  event.Message.Desc,
 		Payload:  event.Payload.Desc,
 		Encoding: event.Encoding,

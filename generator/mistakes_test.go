@@ -28,6 +28,7 @@ func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
 	second := func(options string) string {
 		return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }`
 	}
+	const topicA = ` selector: {attribute: "topic" equals: "a"}`
 	foreignOption := func(field, value string) string {
 		return `syntax = "proto3"; import "google/protobuf/descriptor.proto";
 extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { option (note) = ` + value + `; string text = 1; }`
@@ -43,6 +44,13 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" aliases: "t"`), `2:\d+: "t" is listed twice`},
 		{event(`type: "t"`) + second(`type: "t"`), `6:\d+: duplicate type "t": p.E \(a.proto:2:\d+\)`},
 		{event(`type: "t"`) + second(`type: "u" aliases: "t"`), `6:\d+: duplicate type "t"`},
+		{event(`type: "t"`+topicA) + second(`type: "t"`+topicA), `6:\d+: duplicate type "t": .* both select topic "a"`},
+		{event(`type: "t"`+topicA) + second(`type: "t"`), `6:\d+: duplicate type "t": .* give both a selector on topic`},
+		{event(`type: "t"`+topicA) + second(`type: "t" selector: {attribute: "table" equals: "b"}`), `6:\d+: .* could match both`},
+		{event(`type: "t" selector: {attribute: "topic"}`), `2:\d+: selector: it needs an attribute and a value`},
+		{event(`type: "t" selector: {attribute: "id" equals: "a"}`), `2:\d+: selector: cannot select on "id"`},
+		{event(`type: "t" extensions: {name: "topic" value: "{order_id}"}` + topicA), `2:\d+: selector: it sets topic .* remove one`},
+		{event(`type: "t" extensions: {name: "topic" type: ATTRIBUTE_TYPE_INTEGER}` + topicA), `2:\d+: selector: "a" is not a valid Integer`},
 		{event(`type: "t" subject: "{nope}"`), `2:\d+: subject: .* no field "nope"; use one of order_id, tags`},
 		{event(`type: "t" subject: "{orderId}"`), `2:\d+: .* write order_id`},
 		{event(`type: "t" id: "{tags}"`), `2:\d+: id: .* is repeated`},

@@ -64,15 +64,12 @@ func (s *Schema) Lookup(name string) []*EventType { return slices.Clone(s.byType
 
 // Match returns the event of the schema to which a mux would route e, or nil.
 func (s *Schema) Match(e *runtime.Event) *EventType {
-	var withoutSelector *EventType
 	for _, candidate := range s.byType[e.Type] {
-		if candidate.Selector == (Selector{}) {
-			withoutSelector = candidate
-		} else if candidate.Selector.matches(e) {
+		if candidate.Selector.Matches(&e.Attributes) {
 			return candidate
 		}
 	}
-	return withoutSelector
+	return nil
 }
 
 // RegisterTypes adds the schema's messages and their protobuf extensions to the

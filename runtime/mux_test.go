@@ -63,3 +63,40 @@ func TestSecondHandlerForATypePanics(t *testing.T) {
 	}()
 	mux.Register("twice", runtime.NewMux())
 }
+
+func TestSelectorsComeBeforeTheTypesHandlerAndTheFallback(t *testing.T) {
+	named := func(name string) runtime.Handler {
+		return runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return errors.New(name) })
+	}
+	mux := runtime.NewMux()
+	expect := func(subject, want string) {
+		t.Helper()
+		err := mux.Handle(t.Context(), &runtime.Event{Attributes: runtime.Attributes{Type: "t", Subject: subject}})
+		if !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("subject %q gave %v, want %s", subject, err, want)
+		}
+	}
+	mux.RegisterSelected("t", runtime.Selector{Attribute: "subject", Equals: "a"}, named("selected"))
+	expect("b", `no handler for the event type "t" with subject "b"`)
+	mux.Fallback(named("fallback"))
+	expect("", "fallback")
+	mux.Register("t", named("others"))
+	expect("b", "others")
+	expect("a", "selected")
+}
+
+func TestConflictingSelectorsPanic(t *testing.T) {
+	first := runtime.Selector{Attribute: "topic", Equals: "a"}
+	for _, second := range []runtime.Selector{first, {Attribute: "table", Equals: "b"}, {Attribute: "topic"}} {
+		t.Run(second.String(), func(t *testing.T) {
+			mux := runtime.NewMux()
+			mux.RegisterSelected("t", first, runtime.NewMux())
+			defer func() {
+				if message := fmt.Sprint(recover()); !strings.Contains(message, `"t"`) {
+					t.Errorf("panic = %s", message)
+				}
+			}()
+			mux.RegisterSelected("t", second, runtime.NewMux())
+		})
+	}
+}

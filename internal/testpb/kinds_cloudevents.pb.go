@@ -31,8 +31,9 @@ var specOfKindsEvent = &ceimpl.Spec{
 	Rules:    file_testpb_kinds_proto_rulesKinds,
 }
 
-// NewKindsEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendKinds.
+// NewKindsEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendKinds report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 // The schema gives no source, so pass [runtime.WithSource].
 func NewKindsEvent(data *Kinds, opts ...runtime.EventOption) *KindsEvent {
 	e := &KindsEvent{Data: data}
@@ -41,7 +42,8 @@ func NewKindsEvent(data *Kinds, opts ...runtime.EventOption) *KindsEvent {
 	return e
 }
 
-// DecodeKindsEvent checks the type of e, then decodes and validates it.
+// DecodeKindsEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeKindsEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*KindsEvent, error) {
 	data := new(Kinds)
 	state, err := specOfKindsEvent.Decode(e, data, opts)
@@ -51,29 +53,42 @@ func DecodeKindsEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*KindsEve
 	return &KindsEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *KindsEvent) Validate() error {
 	return specOfKindsEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *KindsEvent) Encode() (*runtime.Event, error) {
 	return specOfKindsEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *KindsEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendKinds validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e KindsEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *KindsEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeKindsEvent)
+}
+
+// SendKinds validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendKinds(ctx context.Context, s runtime.Sender, events ...*KindsEvent) error {
 	return ceimpl.Send(ctx, s, events, (*KindsEvent).Encode)
 }
 
-// ReceiveKinds has mux pass each valid [KindsEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveKinds registers handle on mux as the handler for [KindsEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveKinds(mux *runtime.Mux, handle func(context.Context, *KindsEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfKindsEvent, DecodeKindsEvent, handle, opts)
 }

@@ -31,8 +31,9 @@ var specOfLegacyEvent = &ceimpl.Spec{
 	Rules:    file_testpb_legacy_proto_rulesLegacy,
 }
 
-// NewLegacyEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendLegacy.
+// NewLegacyEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendLegacy report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 // The schema gives no source, so pass [runtime.WithSource].
 func NewLegacyEvent(data *Legacy, opts ...runtime.EventOption) *LegacyEvent {
 	e := &LegacyEvent{Data: data}
@@ -41,7 +42,8 @@ func NewLegacyEvent(data *Legacy, opts ...runtime.EventOption) *LegacyEvent {
 	return e
 }
 
-// DecodeLegacyEvent checks the type of e, then decodes and validates it.
+// DecodeLegacyEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeLegacyEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*LegacyEvent, error) {
 	data := new(Legacy)
 	state, err := specOfLegacyEvent.Decode(e, data, opts)
@@ -51,29 +53,42 @@ func DecodeLegacyEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*LegacyE
 	return &LegacyEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *LegacyEvent) Validate() error {
 	return specOfLegacyEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *LegacyEvent) Encode() (*runtime.Event, error) {
 	return specOfLegacyEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *LegacyEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendLegacy validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e LegacyEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *LegacyEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeLegacyEvent)
+}
+
+// SendLegacy validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendLegacy(ctx context.Context, s runtime.Sender, events ...*LegacyEvent) error {
 	return ceimpl.Send(ctx, s, events, (*LegacyEvent).Encode)
 }
 
-// ReceiveLegacy has mux pass each valid [LegacyEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveLegacy registers handle on mux as the handler for [LegacyEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveLegacy(mux *runtime.Mux, handle func(context.Context, *LegacyEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfLegacyEvent, DecodeLegacyEvent, handle, opts)
 }

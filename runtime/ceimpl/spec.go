@@ -23,6 +23,7 @@ const IsAtLeastVersion1 = true
 type Spec struct {
 	Type       string
 	Aliases    []string
+	Selector   runtime.Selector
 	Encoding   runtime.Encoding
 	DataSchema string
 	Extensions []Extension
@@ -145,6 +146,9 @@ func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) 
 func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
 		return fmt.Errorf("%w: %.200q is not %q", runtime.ErrWrongType, a.Type, s.Type)
+	}
+	if !s.Selector.Matches(a) {
+		return fmt.Errorf("%w: the schema's selector needs %v", runtime.ErrWrongType, s.Selector)
 	}
 	if err := a.Validate(); err != nil {
 		return errors.Unwrap(err)

@@ -37,8 +37,8 @@ func Receive[E any](
 		}
 		return handle(ctx, typed)
 	})
-	mux.Register(spec.Type, h)
+	mux.RegisterSelected(spec.Type, spec.Selector, h)
 	for _, alias := range spec.Aliases {
-		mux.Register(alias, h)
+		mux.RegisterSelected(alias, spec.Selector, h)
 	}
 }

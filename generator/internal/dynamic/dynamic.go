@@ -13,7 +13,10 @@ import (
 
 // Spec returns what generated code declares for the event, with rules as the payload's validator.
 func Spec(event *model.Event, rules ceimpl.Validator) *ceimpl.Spec {
-	spec := &ceimpl.Spec{Type: event.Type, Aliases: event.Aliases, Encoding: event.Encoding, DataSchema: event.DataSchema, Rules: rules}
+	spec := &ceimpl.Spec{
+		Type: event.Type, Aliases: event.Aliases, Selector: event.Selector,
+		Encoding: event.Encoding, DataSchema: event.DataSchema, Rules: rules,
+	}
 	for _, x := range event.Extensions {
 		spec.Extensions = append(spec.Extensions, ceimpl.Extension{Name: x.Name, Kind: x.Kind, Required: x.Required})
 	}
@@ -38,8 +41,7 @@ func FillTemplates(draft *ceimpl.Draft, event *model.Event, payload protoreflect
 	fill(event.ID, draft.ID)
 	fill(event.Source, draft.Source)
 	fill(event.Subject, draft.Subject)
-	fill(event.PartitionKey, extension(model.PartitionKeyName, ceattr.KindString))
-	for _, x := range event.Extensions {
+	for _, x := range event.AllExtensions() {
 		fill(x.Value, extension(x.Name, x.Kind))
 	}
 	if value, present := lookUp(event.TimeField, payload); present {

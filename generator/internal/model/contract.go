@@ -37,14 +37,18 @@ func (e *Event) Key() Template {
 	return e.PartitionKey
 }
 
-// AllExtensions returns the declared extensions and the one that partition_key fills in.
+// AllExtensions returns the declared extensions and those that selector and partition_key fill in.
 func (e *Event) AllExtensions() []*Extension {
+	extensions := e.Extensions
+	if e.SelectorExtension != nil {
+		extensions = append([]*Extension{e.SelectorExtension}, extensions...)
+	}
 	if e.PartitionKey.IsZero() {
-		return e.Extensions
+		return extensions
 	}
 	key := Extension{Name: PartitionKeyName, Description: "Events that share a key are handled in order."}
 	var all []*Extension
-	for _, x := range e.Extensions {
+	for _, x := range extensions {
 		if x.Name == PartitionKeyName {
 			key = *x
 		} else {

@@ -75,6 +75,7 @@ func (r *eventReader) read(message *protogen.Message) *Event {
 	}
 	r.readTemplates(event, own)
 	r.readExtensions(event, own)
+	r.readSelector(event, own)
 	event.Payload = cmp.Or(event.Payload, message) // After a mistake in data_field, the other checks still need one.
 	return event
 }

@@ -9,22 +9,25 @@ func checkIdentities(files []*File) Problems {
 	}
 	type identity struct{ source, id string }
 	var problems Problems
-	types := map[string]claim{}
+	types := map[string][]claim{}
 	identities := map[identity]claim{}
 	for _, file := range files {
 		for _, event := range file.Events {
-			for _, name := range append([]string{event.Type}, event.Aliases...) {
-				first, taken := types[name]
-				switch {
-				case !taken:
-					types[name] = claim{event, file.Generate}
-				case name == "":
-				case first.event == event && file.Generate:
-					problems.add(event.Position, "%q is listed twice as the type or an alias of %s; remove the alias", name, event.Message.Desc.Name())
-				case file.Generate || first.generated:
-					problems.add(event.Position, "duplicate type %q: %s (%v) already uses it; give %s a type of its own",
-						name, first.event.Message.Desc.FullName(), first.event.Position, event.Message.Desc.Name())
+			for _, name := range event.Types() {
+				for _, first := range types[name] {
+					advice := whyIndistinct(first.event, event)
+					if name == "" || advice == "" {
+						continue
+					}
+					if first.event == event && file.Generate {
+						problems.add(event.Position, "%q is listed twice as the type or an alias of %s; remove the alias", name, event.Message.Desc.Name())
+					} else if file.Generate || first.generated {
+						problems.add(event.Position, "duplicate type %q: %s (%v) already uses it; %s",
+							name, first.event.Message.Desc.FullName(), first.event.Position, advice)
+					}
+					break
 				}
+				types[name] = append(types[name], claim{event, file.Generate})
 			}
 			if event.ID.IsZero() || event.Source.IsZero() {
 				continue

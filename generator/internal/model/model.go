@@ -67,6 +67,11 @@ type Event struct {
 
 	Type    string
 	Aliases []string
+	// Selector is zero unless the event shares its type. The attribute that it
+	// names has the selector's value as its template.
+	Selector runtime.Selector
+	// SelectorExtension is the extension that Selector names, if Extensions does not declare it.
+	SelectorExtension *Extension
 
 	ID, Source, Subject, PartitionKey Template
 	// TimeField is nil when events get the time of their construction.

@@ -31,8 +31,9 @@ var specOfTicketEvent = &ceimpl.Spec{
 	Rules:    file_bench_proto_rulesTicket,
 }
 
-// NewTicketEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendTicket.
+// NewTicketEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendTicket report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /bench
@@ -46,7 +47,8 @@ func NewTicketEvent(data *Ticket, opts ...runtime.EventOption) *TicketEvent {
 	return e
 }
 
-// DecodeTicketEvent checks the type of e, then decodes and validates it.
+// DecodeTicketEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeTicketEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*TicketEvent, error) {
 	data := new(Ticket)
 	state, err := specOfTicketEvent.Decode(e, data, opts)
@@ -56,29 +58,42 @@ func DecodeTicketEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*TicketE
 	return &TicketEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *TicketEvent) Validate() error {
 	return specOfTicketEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *TicketEvent) Encode() (*runtime.Event, error) {
 	return specOfTicketEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *TicketEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendTicket validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e TicketEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *TicketEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeTicketEvent)
+}
+
+// SendTicket validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendTicket(ctx context.Context, s runtime.Sender, events ...*TicketEvent) error {
 	return ceimpl.Send(ctx, s, events, (*TicketEvent).Encode)
 }
 
-// ReceiveTicket has mux pass each valid [TicketEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveTicket registers handle on mux as the handler for [TicketEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveTicket(mux *runtime.Mux, handle func(context.Context, *TicketEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfTicketEvent, DecodeTicketEvent, handle, opts)
 }
@@ -102,8 +117,9 @@ var specOfTelemetryEvent = &ceimpl.Spec{
 	Rules:    file_bench_proto_rulesTelemetry,
 }
 
-// NewTelemetryEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendTelemetry.
+// NewTelemetryEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendTelemetry report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /bench
@@ -117,7 +133,8 @@ func NewTelemetryEvent(data *Telemetry, opts ...runtime.EventOption) *TelemetryE
 	return e
 }
 
-// DecodeTelemetryEvent checks the type of e, then decodes and validates it.
+// DecodeTelemetryEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeTelemetryEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*TelemetryEvent, error) {
 	data := new(Telemetry)
 	state, err := specOfTelemetryEvent.Decode(e, data, opts)
@@ -127,29 +144,42 @@ func DecodeTelemetryEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*Tele
 	return &TelemetryEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *TelemetryEvent) Validate() error {
 	return specOfTelemetryEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *TelemetryEvent) Encode() (*runtime.Event, error) {
 	return specOfTelemetryEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *TelemetryEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendTelemetry validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e TelemetryEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *TelemetryEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeTelemetryEvent)
+}
+
+// SendTelemetry validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendTelemetry(ctx context.Context, s runtime.Sender, events ...*TelemetryEvent) error {
 	return ceimpl.Send(ctx, s, events, (*TelemetryEvent).Encode)
 }
 
-// ReceiveTelemetry has mux pass each valid [TelemetryEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveTelemetry registers handle on mux as the handler for [TelemetryEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveTelemetry(mux *runtime.Mux, handle func(context.Context, *TelemetryEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfTelemetryEvent, DecodeTelemetryEvent, handle, opts)
 }
@@ -173,8 +203,9 @@ var specOfRolloutEvent = &ceimpl.Spec{
 	Rules:    file_bench_proto_rulesRollout,
 }
 
-// NewRolloutEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendRollout.
+// NewRolloutEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendRollout report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /bench
@@ -188,7 +219,8 @@ func NewRolloutEvent(data *Rollout, opts ...runtime.EventOption) *RolloutEvent {
 	return e
 }
 
-// DecodeRolloutEvent checks the type of e, then decodes and validates it.
+// DecodeRolloutEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeRolloutEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*RolloutEvent, error) {
 	data := new(Rollout)
 	state, err := specOfRolloutEvent.Decode(e, data, opts)
@@ -198,29 +230,42 @@ func DecodeRolloutEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*Rollou
 	return &RolloutEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *RolloutEvent) Validate() error {
 	return specOfRolloutEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *RolloutEvent) Encode() (*runtime.Event, error) {
 	return specOfRolloutEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *RolloutEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendRollout validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e RolloutEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *RolloutEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeRolloutEvent)
+}
+
+// SendRollout validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendRollout(ctx context.Context, s runtime.Sender, events ...*RolloutEvent) error {
 	return ceimpl.Send(ctx, s, events, (*RolloutEvent).Encode)
 }
 
-// ReceiveRollout has mux pass each valid [RolloutEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveRollout registers handle on mux as the handler for [RolloutEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveRollout(mux *runtime.Mux, handle func(context.Context, *RolloutEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfRolloutEvent, DecodeRolloutEvent, handle, opts)
 }

@@ -38,8 +38,9 @@ var specOfParcelScannedEvent = &ceimpl.Spec{
 	},
 }
 
-// NewParcelScannedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendParcelScanned.
+// NewParcelScannedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendParcelScanned report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /depots/{depot}
@@ -53,7 +54,8 @@ func NewParcelScannedEvent(data *ParcelScanned, opts ...runtime.EventOption) *Pa
 	return e
 }
 
-// DecodeParcelScannedEvent checks the type of e, then decodes and validates it.
+// DecodeParcelScannedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeParcelScannedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*ParcelScannedEvent, error) {
 	data := new(ParcelScanned)
 	state, err := specOfParcelScannedEvent.Decode(e, data, opts)
@@ -63,19 +65,31 @@ func DecodeParcelScannedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*
 	return &ParcelScannedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *ParcelScannedEvent) Validate() error {
 	return specOfParcelScannedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *ParcelScannedEvent) Encode() (*runtime.Event, error) {
 	return specOfParcelScannedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *ParcelScannedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e ParcelScannedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *ParcelScannedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeParcelScannedEvent)
 }
 
 // Lane returns the lane extension, and whether the event has it.
@@ -98,14 +112,15 @@ func (e *ParcelScannedEvent) SetFragile(value bool) {
 	e.Extensions.Set("fragile", ceattr.Boolean(value))
 }
 
-// SendParcelScanned validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendParcelScanned validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendParcelScanned(ctx context.Context, s runtime.Sender, events ...*ParcelScannedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*ParcelScannedEvent).Encode)
 }
 
-// ReceiveParcelScanned has mux pass each valid [ParcelScannedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveParcelScanned registers handle on mux as the handler for [ParcelScannedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveParcelScanned(mux *runtime.Mux, handle func(context.Context, *ParcelScannedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfParcelScannedEvent, DecodeParcelScannedEvent, handle, opts)
 }

@@ -29,8 +29,9 @@ var specOfJobQueuedEvent = &ceimpl.Spec{
 	Rules:    file_golden_opaque_job_proto_rulesJobQueued,
 }
 
-// NewJobQueuedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendJobQueued.
+// NewJobQueuedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendJobQueued report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /jobs
@@ -44,7 +45,8 @@ func NewJobQueuedEvent(data *JobQueued, opts ...runtime.EventOption) *JobQueuedE
 	return e
 }
 
-// DecodeJobQueuedEvent checks the type of e, then decodes and validates it.
+// DecodeJobQueuedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeJobQueuedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*JobQueuedEvent, error) {
 	data := new(JobQueued)
 	state, err := specOfJobQueuedEvent.Decode(e, data, opts)
@@ -54,29 +56,42 @@ func DecodeJobQueuedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*JobQ
 	return &JobQueuedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *JobQueuedEvent) Validate() error {
 	return specOfJobQueuedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *JobQueuedEvent) Encode() (*runtime.Event, error) {
 	return specOfJobQueuedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *JobQueuedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendJobQueued validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e JobQueuedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *JobQueuedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeJobQueuedEvent)
+}
+
+// SendJobQueued validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendJobQueued(ctx context.Context, s runtime.Sender, events ...*JobQueuedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*JobQueuedEvent).Encode)
 }
 
-// ReceiveJobQueued has mux pass each valid [JobQueuedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveJobQueued registers handle on mux as the handler for [JobQueuedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveJobQueued(mux *runtime.Mux, handle func(context.Context, *JobQueuedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfJobQueuedEvent, DecodeJobQueuedEvent, handle, opts)
 }

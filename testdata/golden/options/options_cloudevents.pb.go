@@ -42,8 +42,8 @@ var specOfParcelScannedEvent = &ceimpl.Spec{
 	},
 }
 
-// NewParcelScannedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendParcelScanned.
+// NewParcelScannedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendParcelScanned report an invalid event.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - id: {code}-{scan.sequence}
@@ -67,7 +67,8 @@ func NewParcelScannedEvent(data *ParcelScanned, opts ...runtime.EventOption) *Pa
 	return e
 }
 
-// DecodeParcelScannedEvent checks the type of e, then decodes and validates it.
+// DecodeParcelScannedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeParcelScannedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*ParcelScannedEvent, error) {
 	data := new(ParcelScanned)
 	state, err := specOfParcelScannedEvent.Decode(e, data, opts)
@@ -77,19 +78,31 @@ func DecodeParcelScannedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*
 	return &ParcelScannedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *ParcelScannedEvent) Validate() error {
 	return specOfParcelScannedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *ParcelScannedEvent) Encode() (*runtime.Event, error) {
 	return specOfParcelScannedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *ParcelScannedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e ParcelScannedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *ParcelScannedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeParcelScannedEvent)
 }
 
 // Region returns the region extension, and whether the event has it.
@@ -112,14 +125,15 @@ func (e *ParcelScannedEvent) SetGrams(value int32) {
 	e.Extensions.Set("grams", ceattr.Integer(value))
 }
 
-// SendParcelScanned validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendParcelScanned validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendParcelScanned(ctx context.Context, s runtime.Sender, events ...*ParcelScannedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*ParcelScannedEvent).Encode)
 }
 
-// ReceiveParcelScanned has mux pass each valid [ParcelScannedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveParcelScanned registers handle on mux as the handler for [ParcelScannedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveParcelScanned(mux *runtime.Mux, handle func(context.Context, *ParcelScannedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfParcelScannedEvent, DecodeParcelScannedEvent, handle, opts)
 }
@@ -152,8 +166,9 @@ var specOfAuditCloudEvent = &ceimpl.Spec{
 	},
 }
 
-// NewAuditEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendAudit.
+// NewAuditEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendAudit report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /depot
@@ -167,7 +182,8 @@ func NewAuditEvent(data *AuditEvent, region string, rangeValue int32, opts ...ru
 	return e
 }
 
-// DecodeAuditEvent checks the type of e, then decodes and validates it.
+// DecodeAuditEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeAuditEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*AuditCloudEvent, error) {
 	data := new(AuditEvent)
 	state, err := specOfAuditCloudEvent.Decode(e, data, opts)
@@ -177,19 +193,31 @@ func DecodeAuditEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*AuditClo
 	return &AuditCloudEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *AuditCloudEvent) Validate() error {
 	return specOfAuditCloudEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *AuditCloudEvent) Encode() (*runtime.Event, error) {
 	return specOfAuditCloudEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *AuditCloudEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e AuditCloudEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *AuditCloudEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeAuditEvent)
 }
 
 // Region returns the region extension.
@@ -264,14 +292,15 @@ func (e *AuditCloudEvent) SetX2fa(value time.Time) {
 	e.Extensions.Set("2fa", ceattr.Timestamp(value))
 }
 
-// SendAudit validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendAudit validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendAudit(ctx context.Context, s runtime.Sender, events ...*AuditCloudEvent) error {
 	return ceimpl.Send(ctx, s, events, (*AuditCloudEvent).Encode)
 }
 
-// ReceiveAudit has mux pass each valid [AuditCloudEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveAudit registers handle on mux as the handler for [AuditCloudEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveAudit(mux *runtime.Mux, handle func(context.Context, *AuditCloudEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfAuditCloudEvent, DecodeAuditEvent, handle, opts)
 }
@@ -298,8 +327,9 @@ var specOfHeartbeatEvent = &ceimpl.Spec{
 	},
 }
 
-// NewHeartbeatEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendHeartbeat.
+// NewHeartbeatEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendHeartbeat report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /depot
@@ -313,7 +343,8 @@ func NewHeartbeatEvent(data *AuditEvent_Heartbeat, opts ...runtime.EventOption) 
 	return e
 }
 
-// DecodeHeartbeatEvent checks the type of e, then decodes and validates it.
+// DecodeHeartbeatEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeHeartbeatEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*HeartbeatEvent, error) {
 	data := new(AuditEvent_Heartbeat)
 	state, err := specOfHeartbeatEvent.Decode(e, data, opts)
@@ -323,19 +354,31 @@ func DecodeHeartbeatEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*Hear
 	return &HeartbeatEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *HeartbeatEvent) Validate() error {
 	return specOfHeartbeatEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *HeartbeatEvent) Encode() (*runtime.Event, error) {
 	return specOfHeartbeatEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *HeartbeatEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e HeartbeatEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *HeartbeatEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeHeartbeatEvent)
 }
 
 // Region returns the region extension, and whether the event has it.
@@ -348,14 +391,15 @@ func (e *HeartbeatEvent) SetRegion(value string) {
 	e.Extensions.Set("region", ceattr.String(value))
 }
 
-// SendHeartbeat validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendHeartbeat validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendHeartbeat(ctx context.Context, s runtime.Sender, events ...*HeartbeatEvent) error {
 	return ceimpl.Send(ctx, s, events, (*HeartbeatEvent).Encode)
 }
 
-// ReceiveHeartbeat has mux pass each valid [HeartbeatEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveHeartbeat registers handle on mux as the handler for [HeartbeatEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveHeartbeat(mux *runtime.Mux, handle func(context.Context, *HeartbeatEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfHeartbeatEvent, DecodeHeartbeatEvent, handle, opts)
 }
@@ -382,8 +426,9 @@ var specOfSettingsChangedEvent = &ceimpl.Spec{
 	},
 }
 
-// NewSettingsChangedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendSettingsChanged.
+// NewSettingsChangedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendSettingsChanged report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /depot
@@ -397,7 +442,8 @@ func NewSettingsChangedEvent(data *structpb.Struct, opts ...runtime.EventOption)
 	return e
 }
 
-// DecodeSettingsChangedEvent checks the type of e, then decodes and validates it.
+// DecodeSettingsChangedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeSettingsChangedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*SettingsChangedEvent, error) {
 	data := new(structpb.Struct)
 	state, err := specOfSettingsChangedEvent.Decode(e, data, opts)
@@ -407,19 +453,31 @@ func DecodeSettingsChangedEvent(e *runtime.Event, opts ...runtime.DecodeOption) 
 	return &SettingsChangedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *SettingsChangedEvent) Validate() error {
 	return specOfSettingsChangedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *SettingsChangedEvent) Encode() (*runtime.Event, error) {
 	return specOfSettingsChangedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *SettingsChangedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e SettingsChangedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *SettingsChangedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeSettingsChangedEvent)
 }
 
 // Region returns the region extension, and whether the event has it.
@@ -432,14 +490,15 @@ func (e *SettingsChangedEvent) SetRegion(value string) {
 	e.Extensions.Set("region", ceattr.String(value))
 }
 
-// SendSettingsChanged validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendSettingsChanged validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendSettingsChanged(ctx context.Context, s runtime.Sender, events ...*SettingsChangedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*SettingsChangedEvent).Encode)
 }
 
-// ReceiveSettingsChanged has mux pass each valid [SettingsChangedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveSettingsChanged registers handle on mux as the handler for [SettingsChangedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveSettingsChanged(mux *runtime.Mux, handle func(context.Context, *SettingsChangedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfSettingsChangedEvent, DecodeSettingsChangedEvent, handle, opts)
 }

@@ -31,8 +31,9 @@ var specOfMeterReadEvent = &ceimpl.Spec{
 	Rules:    file_golden_proto2_meter_proto_rulesMeterRead,
 }
 
-// NewMeterReadEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendMeterRead.
+// NewMeterReadEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendMeterRead report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 // The schema gives no source, so pass [runtime.WithSource].
 //
 // Unless an option sets them, these attributes come from the schema:
@@ -45,7 +46,8 @@ func NewMeterReadEvent(data *MeterRead, opts ...runtime.EventOption) *MeterReadE
 	return e
 }
 
-// DecodeMeterReadEvent checks the type of e, then decodes and validates it.
+// DecodeMeterReadEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeMeterReadEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*MeterReadEvent, error) {
 	data := new(MeterRead)
 	state, err := specOfMeterReadEvent.Decode(e, data, opts)
@@ -55,29 +57,42 @@ func DecodeMeterReadEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*Mete
 	return &MeterReadEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *MeterReadEvent) Validate() error {
 	return specOfMeterReadEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *MeterReadEvent) Encode() (*runtime.Event, error) {
 	return specOfMeterReadEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *MeterReadEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendMeterRead validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e MeterReadEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *MeterReadEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeMeterReadEvent)
+}
+
+// SendMeterRead validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendMeterRead(ctx context.Context, s runtime.Sender, events ...*MeterReadEvent) error {
 	return ceimpl.Send(ctx, s, events, (*MeterReadEvent).Encode)
 }
 
-// ReceiveMeterRead has mux pass each valid [MeterReadEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveMeterRead registers handle on mux as the handler for [MeterReadEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveMeterRead(mux *runtime.Mux, handle func(context.Context, *MeterReadEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfMeterReadEvent, DecodeMeterReadEvent, handle, opts)
 }

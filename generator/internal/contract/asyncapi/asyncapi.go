@@ -64,7 +64,7 @@ func Document(schema *model.Schema, title, version string) ([]byte, error) {
 	for _, event := range schema.Events() {
 		key := string(event.Message.Desc.FullName())
 		m := message{
-			Name:        event.Type,
+			Name:        event.Label(),
 			Title:       string(event.Message.Desc.Name()),
 			Description: model.Prose(event.Message.Comments),
 			Payload:     builder.Define(event),
@@ -73,7 +73,7 @@ func Document(schema *model.Schema, title, version string) ([]byte, error) {
 			m.Examples = []messageExample{{text}}
 		}
 		d.Components.Messages.Add(key, m)
-		d.Channels.Add(key, channel{event.Type, map[string]reference{key: {"#/components/messages/" + key}}})
+		d.Channels.Add(key, channel{event.Label(), map[string]reference{key: {"#/components/messages/" + key}}})
 		d.Operations.Add("send-"+key, operation{"send", reference{"#/channels/" + key}})
 	}
 	d.Components.Schemas = builder.Definitions

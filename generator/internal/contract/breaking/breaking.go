@@ -33,7 +33,7 @@ func Compare(before, after *model.Schema) []Finding {
 type version struct {
 	schema    *model.Schema
 	rules     *constraint.Index
-	byType    map[string]*model.Event
+	byType    map[string][]*model.Event
 	byMessage map[protoreflect.Name][]*model.Event
 	messages  map[protoreflect.FullName]*protogen.Message
 	// extensions are protobuf extension fields, by the message that they extend.
@@ -44,7 +44,7 @@ func newVersion(schema *model.Schema) *version {
 	v := &version{
 		schema:     schema,
 		rules:      constraint.NewIndex(schema),
-		byType:     map[string]*model.Event{},
+		byType:     map[string][]*model.Event{},
 		byMessage:  map[protoreflect.Name][]*model.Event{},
 		messages:   map[protoreflect.FullName]*protogen.Message{},
 		extensions: map[*protogen.Message][]*protogen.Field{},
@@ -52,7 +52,7 @@ func newVersion(schema *model.Schema) *version {
 	for _, event := range schema.Events() {
 		v.byMessage[event.Message.Desc.Name()] = append(v.byMessage[event.Message.Desc.Name()], event)
 		for _, name := range event.Types() {
-			v.byType[name] = event
+			v.byType[name] = append(v.byType[name], event)
 		}
 	}
 	for _, file := range schema.Plugin.Files {

@@ -13,20 +13,21 @@ import (
 
 // event compares an old event with each new one that answers to one of its names.
 func (c *comparison) event(old *model.Event) {
-	successor := c.after.byType[old.Type]
+	successor := c.after.counterpart(old.Type, old)
 	switch namesake := c.namesake(old); {
 	case successor != nil:
-		if c.before.byType[successor.Type] == nil {
+		if c.before.counterpart(successor.Type, successor) == nil {
 			c.report(successor.PositionOf("type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
 		}
 	case namesake != nil:
-		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.byType[namesake.Type] == nil),
+		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.counterpart(namesake.Type, namesake) == nil),
 			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
 	default:
 		c.removedEvent(old)
 	}
 	for _, name := range old.Types() {
-		if now := c.after.byType[name]; now != nil {
+		if now := c.after.counterpart(name, old); now != nil {
+			c.selector(old, now)
 			c.attributes(old, now)
 			c.payload(old, now)
 		} else if successor != nil {
@@ -37,10 +38,10 @@ func (c *comparison) event(old *model.Event) {
 
 func (c *comparison) removedEvent(old *model.Event) {
 	if kept := c.after.messages[old.Message.Desc.FullName()]; kept != nil {
-		c.reportAt(kept.Desc, eventRemoved, NewReceivers, "is no longer an event, so %q was removed", old.Type)
+		c.reportAt(kept.Desc, eventRemoved, NewReceivers, "is no longer an event, so %q was removed", old.Label())
 		return
 	}
-	c.add(Finding{old.Position, true, eventRemoved, NewReceivers, fmt.Sprintf("event %q (%s) was removed", old.Type, old.Message.Desc.Name())})
+	c.add(Finding{old.Position, true, eventRemoved, NewReceivers, fmt.Sprintf("event %q (%s) was removed", old.Label(), old.Message.Desc.Name())})
 }
 
 // namesake returns the event that has the old one's message, perhaps in another package.
@@ -50,7 +51,7 @@ func (c *comparison) namesake(old *model.Event) *model.Event {
 		if now.Message.Desc.FullName() == old.Message.Desc.FullName() {
 			return now
 		}
-		if moved == nil && c.before.byType[now.Type] == nil {
+		if moved == nil && c.before.counterpart(now.Type, now) == nil {
 			moved = now
 		}
 	}

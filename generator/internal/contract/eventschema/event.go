@@ -36,7 +36,7 @@ func (b *Builder) Define(event *model.Event) *Schema {
 // Event returns the schema of a whole event.
 func (b *Builder) Event(event *model.Event) *Schema {
 	s := &Schema{
-		Title:       event.Type,
+		Title:       event.Label(),
 		Description: model.Prose(event.Message.Comments),
 		Deprecated:  model.IsDeprecated(event.Message.Desc),
 		Type:        "object",
@@ -59,6 +59,7 @@ func (b *Builder) Event(event *model.Event) *Schema {
 		}
 		s.Properties.Add(x.Name, value)
 	}
+	requireSelector(s, event)
 	s.Properties.Add("data", b.value(b.rules.Payload(event.Payload)))
 	s.Properties.Add("data_base64", &Schema{
 		Type: "string", ContentEncoding: "base64",

@@ -25,7 +25,7 @@ func Document(schema *model.Schema, title string) ([]byte, error) {
 	return eventschema.Marshal(root)
 }
 
-// Files returns a self-contained schema for each event, by a file name made from its type.
+// Files returns a self-contained schema for each event, by a file name made from its type and selector.
 func Files(schema *model.Schema) (map[string]string, error) {
 	rules := constraint.NewIndex(schema)
 	files := map[string]string{}
@@ -37,7 +37,11 @@ func Files(schema *model.Schema) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		files[url.QueryEscape(event.Type)+".schema.json"] = string(text)
+		name := url.QueryEscape(event.Type)
+		if event.HasSelector() {
+			name += "@" + url.QueryEscape(event.Selector.Equals)
+		}
+		files[name+".schema.json"] = string(text)
 	}
 	return files, nil
 }

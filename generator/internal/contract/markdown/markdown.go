@@ -39,7 +39,7 @@ func Document(schema *model.Schema, title string) []byte {
 	var payloads []*protogen.Message
 	for _, event := range schema.Events() {
 		summary, _, _ := strings.Cut(model.Prose(event.Message.Comments), "\n\n")
-		rows = append(rows, []string{link(text(string(event.Message.Desc.Name())), event.Message.Desc), code(event.Type), text(summary)})
+		rows = append(rows, []string{link(text(string(event.Message.Desc.Name())), event.Message.Desc), code(event.Label()), text(summary)})
 		payloads = append(payloads, event.Payload)
 	}
 	c.table([]string{"Event", "Type", "Summary"}, rows)
@@ -113,6 +113,11 @@ func attributes(event *model.Event) [][]string {
 	}
 	for _, x := range event.AllExtensions() {
 		rows = append(rows, []string{code(x.Name), x.Kind.String(), yesOrNo[x.Required], value(x.Value, chosen), text(x.Description)})
+	}
+	for _, row := range rows {
+		if event.HasSelector() && row[0] == code(event.Selector.Attribute) {
+			row[2] = "yes"
+		}
 	}
 	return rows
 }

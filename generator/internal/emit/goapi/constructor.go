@@ -42,6 +42,9 @@ func (w *writer) constructor() {
 	fill("source", "Source", event.Source)
 	fill("subject", "Subject", event.Subject)
 	fill(model.PartitionKeyName, "Extension", event.PartitionKey, jen.Lit(model.PartitionKeyName), kindOf(ceattr.KindString))
+	if x := event.SelectorExtension; x != nil {
+		fill(x.Name, "Extension", x.Value, jen.Lit(x.Name), kindOf(x.Kind))
+	}
 	for _, x := range event.Extensions {
 		fill(x.Name, "Extension", x.Value, jen.Lit(x.Name), kindOf(x.Kind))
 	}
@@ -51,7 +54,11 @@ func (w *writer) constructor() {
 	}
 	body = append(body, jen.Id("e").Dot("state").Op("=").Id("draft").Dot("Finish").Call(), jen.Return(jen.Id("e")))
 
-	doc := w.names.New + " returns an event for data, and fixes its id and time.\nWhat is wrong with it comes back from Validate, Encode and " + w.names.Send + "."
+	doc := w.names.New + " returns a new event with data as its payload.\n" +
+		"It never fails: Validate, Encode and " + w.names.Send + " report an invalid event."
+	if event.ID.IsZero() {
+		doc += "\nThe event gets a new id, so to retry a send, pass the same event again."
+	}
 	if event.Source.IsZero() {
 		doc += "\nThe schema gives no source, so pass [runtime.WithSource]."
 	}
@@ -96,7 +103,7 @@ func (w *writer) placeholder(part model.Part) *jen.Statement {
 	code := jen.Qual(gofile.Impl, "Field").Call(jen.Lit(part.Path.String()), value)
 	switch {
 	case leaf.Kind() == protoreflect.StringKind && !leaf.HasDefault():
-		// Unset, it reads as empty, which is a gap already.
+		// Unset, it reads as empty, which already makes the event invalid.
 	case leaf.HasPresence():
 		code.Dot("If").Call(jen.Qual(gofile.Impl, "Has").Call(w.getter(parent), jen.Lit(int(leaf.Number()))))
 	case len(parent) > 0:

@@ -72,7 +72,7 @@ func (w *writer) declarations() {
 	w.out.Doc("%s is the CloudEvents type of [%s].", w.names.TypeConstant, w.names.Struct)
 	w.out.Const().Id(w.names.TypeConstant).Op("=").Lit(w.event.Type)
 
-	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Type, model.CommentText(w.event.Message.Comments.Leading), w.deprecation())
+	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Label(), model.CommentText(w.event.Message.Comments.Leading), w.deprecation())
 	w.out.Type().Id(w.names.Struct).Struct(
 		jen.Qual(gofile.Runtime, "Attributes"),
 		jen.Id("Data").Add(w.payloadPointer()),
@@ -100,6 +100,11 @@ func (w *writer) specFields() []jen.Code {
 			}
 		})))
 	}
+	if selector := w.event.Selector; w.event.HasSelector() {
+		fields = append(fields, keyed("Selector", jen.Qual(gofile.Runtime, "Selector").Values(
+			keyed("Attribute", jen.Lit(selector.Attribute)), keyed("Equals", jen.Lit(selector.Equals)),
+		)))
+	}
 	encoding := "EncodingJSON"
 	if w.event.Encoding == runtime.EncodingProtobuf {
 		encoding = "EncodingProtobuf"
@@ -118,7 +123,7 @@ func (w *writer) specFields() []jen.Code {
 }
 
 func (w *writer) decoder() {
-	w.out.Doc("%s checks the type of e, then decodes and validates it.", w.names.Decode)
+	w.out.Doc("%s decodes and validates a received event.\nIf e is another kind of event, the error wraps [runtime.ErrWrongType].", w.names.Decode)
 	w.out.Func().Id(w.names.Decode).Params(jen.Id("e").Add(rawEvent()), decodeOptions()).Params(w.eventPointer(), jen.Error()).Block(
 		jen.Id("data").Op(":=").New(w.out.Ident(w.event.Payload.GoIdent)),
 		jen.List(jen.Id("state"), jen.Err()).Op(":=").Id(w.spec).Dot("Decode").Call(jen.Id("e"), jen.Id("data"), jen.Id("opts")),
@@ -131,26 +136,39 @@ func (w *writer) methods() {
 	viaSpec := func(name string) *jen.Statement {
 		return jen.Return(jen.Id(w.spec).Dot(name).Call(attributes(), jen.Id("e").Dot("Data"), jen.Id("e").Dot("state")))
 	}
-	w.out.Doc("Validate checks the attributes, the extensions and the payload's rules.")
+	w.out.Doc("Validate returns an error if the attributes or the payload break the schema\nor the CloudEvents specification.")
 	w.method("Validate").Params().Error().Block(viaSpec("Validate"))
 
-	w.out.Doc("Encode validates the event and returns it in the form that a Sender takes.")
+	w.out.Doc("Encode validates the event and encodes its payload, ready for a [runtime.Sender].")
 	w.method("Encode").Params().Params(rawEvent(), jen.Error()).Block(viaSpec("Encode"))
 
-	w.out.Doc("Raw returns the event as it was received, for forwarding, or nil if it was built here.")
+	w.out.Doc("Raw returns the event as it was received, with any fields that the schema lacks.\nUse it to forward the event. It returns nil for an event that was not received.")
 	w.method("Raw").Params().Add(rawEvent()).Block(jen.Return(jen.Id("e").Dot("state").Dot("Raw").Call()))
+
+	// The receiver is a value so that encoding/json also finds the method on an event that is not addressable.
+	w.out.Doc("MarshalJSON validates the event and writes it in the CloudEvents JSON format.")
+	w.out.Func().Params(jen.Id("e").Id(w.names.Struct)).Id("MarshalJSON").Params().Params(jen.Index().Byte(), jen.Error()).Block(
+		jen.Return(jen.Qual(gofile.Impl, "MarshalJSON").Call(jen.Id("e").Dot("Encode").Call())),
+	)
+
+	w.out.Doc("UnmarshalJSON reads and validates an event in the CloudEvents JSON format.")
+	w.method("UnmarshalJSON").Params(jen.Id("text").Index().Byte()).Error().Block(
+		jen.Return(jen.Qual(gofile.Impl, "UnmarshalJSON").Call(jen.Id("text"), jen.Id("e"), jen.Id(w.names.Decode))),
+	)
 }
 
 func (w *writer) sendAndReceive() {
 	context := jen.Qual("context", "Context")
-	w.out.Doc("%s validates the events and, if all are valid, sends them.\nIt returns nil only when every one was accepted.", w.names.Send)
+	w.out.Doc("%s validates the events and sends them. If one is invalid, none is sent.\n"+
+		"It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.", w.names.Send)
 	w.out.Func().Id(w.names.Send).Params(
 		jen.Id("ctx").Add(context), jen.Id("s").Qual(gofile.Runtime, "Sender"), jen.Id("events").Op("...").Add(w.eventPointer()),
 	).Error().Block(
 		jen.Return(jen.Qual(gofile.Impl, "Send").Call(jen.Id("ctx"), jen.Id("s"), jen.Id("events"), jen.Parens(w.eventPointer()).Dot("Encode"))),
 	)
 
-	w.out.Doc("%s has mux pass each valid [%s] to handle.\nAn error from handle has the event delivered again, unless it is [runtime.Permanent].", w.names.Receive, w.names.Struct)
+	w.out.Doc("%s registers handle on mux as the handler for [%s].\nOnly valid events reach it. "+
+		"If it returns an error, the event is delivered again,\nunless the error is marked with [runtime.Permanent].", w.names.Receive, w.names.Struct)
 	w.out.Func().Id(w.names.Receive).Params(
 		jen.Id("mux").Op("*").Qual(gofile.Runtime, "Mux"), jen.Id("handle").Func().Params(context, w.eventPointer()).Error(), decodeOptions(),
 	).Block(

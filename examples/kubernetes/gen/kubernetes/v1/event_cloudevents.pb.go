@@ -32,8 +32,8 @@ var specOfObjectCloudEvent = &ceimpl.Spec{
 	Rules:    file_kubernetes_v1_event_proto_rulesObjectEvent,
 }
 
-// NewObjectEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendObject.
+// NewObjectEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendObject report an invalid event.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - id: {metadata.uid}-{metadata.resource_version}
@@ -53,7 +53,8 @@ func NewObjectEvent(data *ObjectEvent, opts ...runtime.EventOption) *ObjectCloud
 	return e
 }
 
-// DecodeObjectEvent checks the type of e, then decodes and validates it.
+// DecodeObjectEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeObjectEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*ObjectCloudEvent, error) {
 	data := new(ObjectEvent)
 	state, err := specOfObjectCloudEvent.Decode(e, data, opts)
@@ -63,29 +64,42 @@ func DecodeObjectEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*ObjectC
 	return &ObjectCloudEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *ObjectCloudEvent) Validate() error {
 	return specOfObjectCloudEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *ObjectCloudEvent) Encode() (*runtime.Event, error) {
 	return specOfObjectCloudEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *ObjectCloudEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendObject validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e ObjectCloudEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *ObjectCloudEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeObjectEvent)
+}
+
+// SendObject validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendObject(ctx context.Context, s runtime.Sender, events ...*ObjectCloudEvent) error {
 	return ceimpl.Send(ctx, s, events, (*ObjectCloudEvent).Encode)
 }
 
-// ReceiveObject has mux pass each valid [ObjectCloudEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveObject registers handle on mux as the handler for [ObjectCloudEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveObject(mux *runtime.Mux, handle func(context.Context, *ObjectCloudEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfObjectCloudEvent, DecodeObjectEvent, handle, opts)
 }

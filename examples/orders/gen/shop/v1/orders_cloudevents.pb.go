@@ -36,8 +36,9 @@ var specOfOrderCreatedEvent = &ceimpl.Spec{
 	},
 }
 
-// NewOrderCreatedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendOrderCreated.
+// NewOrderCreatedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendOrderCreated report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /shop/{store_id}/orders
@@ -57,7 +58,8 @@ func NewOrderCreatedEvent(data *OrderCreated, opts ...runtime.EventOption) *Orde
 	return e
 }
 
-// DecodeOrderCreatedEvent checks the type of e, then decodes and validates it.
+// DecodeOrderCreatedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeOrderCreatedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*OrderCreatedEvent, error) {
 	data := new(OrderCreated)
 	state, err := specOfOrderCreatedEvent.Decode(e, data, opts)
@@ -67,19 +69,31 @@ func DecodeOrderCreatedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*O
 	return &OrderCreatedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *OrderCreatedEvent) Validate() error {
 	return specOfOrderCreatedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *OrderCreatedEvent) Encode() (*runtime.Event, error) {
 	return specOfOrderCreatedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *OrderCreatedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
+}
+
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e OrderCreatedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *OrderCreatedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeOrderCreatedEvent)
 }
 
 // Tenant returns the tenant extension, and whether the event has it.
@@ -106,14 +120,15 @@ func (e *OrderCreatedEvent) SetPriority(value int32) {
 	e.Extensions.Set("priority", ceattr.Integer(value))
 }
 
-// SendOrderCreated validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// SendOrderCreated validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendOrderCreated(ctx context.Context, s runtime.Sender, events ...*OrderCreatedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*OrderCreatedEvent).Encode)
 }
 
-// ReceiveOrderCreated has mux pass each valid [OrderCreatedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveOrderCreated registers handle on mux as the handler for [OrderCreatedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveOrderCreated(mux *runtime.Mux, handle func(context.Context, *OrderCreatedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfOrderCreatedEvent, DecodeOrderCreatedEvent, handle, opts)
 }
@@ -137,8 +152,8 @@ var specOfOrderCancelledEvent = &ceimpl.Spec{
 	Rules:    file_shop_v1_orders_proto_rulesOrderCancelled,
 }
 
-// NewOrderCancelledEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendOrderCancelled.
+// NewOrderCancelledEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendOrderCancelled report an invalid event.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - id: cancelled-{order_id}
@@ -156,7 +171,8 @@ func NewOrderCancelledEvent(data *OrderCancelled, opts ...runtime.EventOption) *
 	return e
 }
 
-// DecodeOrderCancelledEvent checks the type of e, then decodes and validates it.
+// DecodeOrderCancelledEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeOrderCancelledEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*OrderCancelledEvent, error) {
 	data := new(OrderCancelled)
 	state, err := specOfOrderCancelledEvent.Decode(e, data, opts)
@@ -166,29 +182,42 @@ func DecodeOrderCancelledEvent(e *runtime.Event, opts ...runtime.DecodeOption) (
 	return &OrderCancelledEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *OrderCancelledEvent) Validate() error {
 	return specOfOrderCancelledEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *OrderCancelledEvent) Encode() (*runtime.Event, error) {
 	return specOfOrderCancelledEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *OrderCancelledEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendOrderCancelled validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e OrderCancelledEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *OrderCancelledEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeOrderCancelledEvent)
+}
+
+// SendOrderCancelled validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendOrderCancelled(ctx context.Context, s runtime.Sender, events ...*OrderCancelledEvent) error {
 	return ceimpl.Send(ctx, s, events, (*OrderCancelledEvent).Encode)
 }
 
-// ReceiveOrderCancelled has mux pass each valid [OrderCancelledEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveOrderCancelled registers handle on mux as the handler for [OrderCancelledEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveOrderCancelled(mux *runtime.Mux, handle func(context.Context, *OrderCancelledEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfOrderCancelledEvent, DecodeOrderCancelledEvent, handle, opts)
 }
@@ -212,8 +241,9 @@ var specOfOrderShippedEvent = &ceimpl.Spec{
 	Rules:    file_shop_v1_orders_proto_rulesOrderShipped,
 }
 
-// NewOrderShippedEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendOrderShipped.
+// NewOrderShippedEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendOrderShipped report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /shop/orders
@@ -229,7 +259,8 @@ func NewOrderShippedEvent(data *OrderShipped, opts ...runtime.EventOption) *Orde
 	return e
 }
 
-// DecodeOrderShippedEvent checks the type of e, then decodes and validates it.
+// DecodeOrderShippedEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeOrderShippedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*OrderShippedEvent, error) {
 	data := new(OrderShipped)
 	state, err := specOfOrderShippedEvent.Decode(e, data, opts)
@@ -239,29 +270,42 @@ func DecodeOrderShippedEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*O
 	return &OrderShippedEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *OrderShippedEvent) Validate() error {
 	return specOfOrderShippedEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *OrderShippedEvent) Encode() (*runtime.Event, error) {
 	return specOfOrderShippedEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *OrderShippedEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendOrderShipped validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e OrderShippedEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *OrderShippedEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeOrderShippedEvent)
+}
+
+// SendOrderShipped validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendOrderShipped(ctx context.Context, s runtime.Sender, events ...*OrderShippedEvent) error {
 	return ceimpl.Send(ctx, s, events, (*OrderShippedEvent).Encode)
 }
 
-// ReceiveOrderShipped has mux pass each valid [OrderShippedEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveOrderShipped registers handle on mux as the handler for [OrderShippedEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveOrderShipped(mux *runtime.Mux, handle func(context.Context, *OrderShippedEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfOrderShippedEvent, DecodeOrderShippedEvent, handle, opts)
 }

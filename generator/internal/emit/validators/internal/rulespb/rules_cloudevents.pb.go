@@ -31,8 +31,9 @@ var specOfStandardEvent = &ceimpl.Spec{
 	Rules:    file_rules_proto_rulesStandard,
 }
 
-// NewStandardEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendStandard.
+// NewStandardEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendStandard report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /test
@@ -44,7 +45,8 @@ func NewStandardEvent(data *Standard, opts ...runtime.EventOption) *StandardEven
 	return e
 }
 
-// DecodeStandardEvent checks the type of e, then decodes and validates it.
+// DecodeStandardEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeStandardEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*StandardEvent, error) {
 	data := new(Standard)
 	state, err := specOfStandardEvent.Decode(e, data, opts)
@@ -54,29 +56,42 @@ func DecodeStandardEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*Stand
 	return &StandardEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *StandardEvent) Validate() error {
 	return specOfStandardEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *StandardEvent) Encode() (*runtime.Event, error) {
 	return specOfStandardEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *StandardEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendStandard validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e StandardEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *StandardEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeStandardEvent)
+}
+
+// SendStandard validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendStandard(ctx context.Context, s runtime.Sender, events ...*StandardEvent) error {
 	return ceimpl.Send(ctx, s, events, (*StandardEvent).Encode)
 }
 
-// ReceiveStandard has mux pass each valid [StandardEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveStandard registers handle on mux as the handler for [StandardEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveStandard(mux *runtime.Mux, handle func(context.Context, *StandardEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfStandardEvent, DecodeStandardEvent, handle, opts)
 }
@@ -100,8 +115,9 @@ var specOfNodeEvent = &ceimpl.Spec{
 	Rules:    file_rules_proto_rulesNode,
 }
 
-// NewNodeEvent returns an event for data, and fixes its id and time.
-// What is wrong with it comes back from Validate, Encode and SendNode.
+// NewNodeEvent returns a new event with data as its payload.
+// It never fails: Validate, Encode and SendNode report an invalid event.
+// The event gets a new id, so to retry a send, pass the same event again.
 //
 // Unless an option sets them, these attributes come from the schema:
 //   - source: /test
@@ -113,7 +129,8 @@ func NewNodeEvent(data *Node, opts ...runtime.EventOption) *NodeEvent {
 	return e
 }
 
-// DecodeNodeEvent checks the type of e, then decodes and validates it.
+// DecodeNodeEvent decodes and validates a received event.
+// If e is another kind of event, the error wraps [runtime.ErrWrongType].
 func DecodeNodeEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*NodeEvent, error) {
 	data := new(Node)
 	state, err := specOfNodeEvent.Decode(e, data, opts)
@@ -123,29 +140,42 @@ func DecodeNodeEvent(e *runtime.Event, opts ...runtime.DecodeOption) (*NodeEvent
 	return &NodeEvent{e.Attributes, data, state}, nil
 }
 
-// Validate checks the attributes, the extensions and the payload's rules.
+// Validate returns an error if the attributes or the payload break the schema
+// or the CloudEvents specification.
 func (e *NodeEvent) Validate() error {
 	return specOfNodeEvent.Validate(&e.Attributes, e.Data, e.state)
 }
 
-// Encode validates the event and returns it in the form that a Sender takes.
+// Encode validates the event and encodes its payload, ready for a [runtime.Sender].
 func (e *NodeEvent) Encode() (*runtime.Event, error) {
 	return specOfNodeEvent.Encode(&e.Attributes, e.Data, e.state)
 }
 
-// Raw returns the event as it was received, for forwarding, or nil if it was built here.
+// Raw returns the event as it was received, with any fields that the schema lacks.
+// Use it to forward the event. It returns nil for an event that was not received.
 func (e *NodeEvent) Raw() *runtime.Event {
 	return e.state.Raw()
 }
 
-// SendNode validates the events and, if all are valid, sends them.
-// It returns nil only when every one was accepted.
+// MarshalJSON validates the event and writes it in the CloudEvents JSON format.
+func (e NodeEvent) MarshalJSON() ([]byte, error) {
+	return ceimpl.MarshalJSON(e.Encode())
+}
+
+// UnmarshalJSON reads and validates an event in the CloudEvents JSON format.
+func (e *NodeEvent) UnmarshalJSON(text []byte) error {
+	return ceimpl.UnmarshalJSON(text, e, DecodeNodeEvent)
+}
+
+// SendNode validates the events and sends them. If one is invalid, none is sent.
+// It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.
 func SendNode(ctx context.Context, s runtime.Sender, events ...*NodeEvent) error {
 	return ceimpl.Send(ctx, s, events, (*NodeEvent).Encode)
 }
 
-// ReceiveNode has mux pass each valid [NodeEvent] to handle.
-// An error from handle has the event delivered again, unless it is [runtime.Permanent].
+// ReceiveNode registers handle on mux as the handler for [NodeEvent].
+// Only valid events reach it. If it returns an error, the event is delivered again,
+// unless the error is marked with [runtime.Permanent].
 func ReceiveNode(mux *runtime.Mux, handle func(context.Context, *NodeEvent) error, opts ...runtime.DecodeOption) {
 	ceimpl.Receive(mux, specOfNodeEvent, DecodeNodeEvent, handle, opts)
 }

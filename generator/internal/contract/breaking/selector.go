@@ -1,0 +1,58 @@
+package breaking
+
+import "github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+
+var selectorChanged = Rule{"event-selector-changed", "keep the selector, and add a second event for the new one"}
+
+// counterpart returns the event of this version that has the type or alias name,
+// and stands for an event of the other version. Among events that share the name,
+// the same selector decides, or else the same message name.
+func (v *version) counterpart(name string, other *model.Event) *model.Event {
+	var fallback *model.Event
+	for _, event := range v.byType[name] {
+		switch {
+		case event.Selector == other.Selector:
+			return event
+		case !event.HasSelector(), event.Message.Desc.Name() == other.Message.Desc.Name():
+			fallback = event
+		case !other.HasSelector() && len(v.byType[name]) == 1:
+			fallback = event
+		}
+	}
+	return fallback
+}
+
+// selector reports the receivers whose selector misses the events of the other version.
+func (c *comparison) selector(old, now *model.Event) {
+	describe := func(event *model.Event) string {
+		if !event.HasSelector() {
+			return "none"
+		}
+		return event.Selector.String()
+	}
+	c.report(now.PositionOf("selector"), selectorChanged, sides(!selects(now, old), !selects(old, now)),
+		"the selector of event %q changed from %s to %s", now.Type, describe(old), describe(now))
+}
+
+// selects reports whether the receiver's selector matches all that the sender's constructor makes.
+func selects(receiver, sender *model.Event) bool {
+	if !receiver.HasSelector() {
+		return true
+	}
+	var sent model.Template
+	switch name := receiver.Selector.Attribute; name {
+	case "source":
+		sent = sender.Source
+	case "subject":
+		sent = sender.Subject
+	case "dataschema":
+		return sender.DataSchema == receiver.Selector.Equals
+	default:
+		for _, x := range sender.AllExtensions() {
+			if x.Name == name {
+				sent = x.Value
+			}
+		}
+	}
+	return sent.IsConstant() && sent.Parts[0].Literal == receiver.Selector.Equals
+}
