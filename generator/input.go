@@ -14,9 +14,11 @@ import (
 
 // Input says where a schema is.
 type Input struct {
-	// Paths are .proto files, directories of them, or one descriptor set or buf image.
+	// Paths are .proto files and directories of them, which may be in a buf workspace.
+	// Or the first is a descriptor set or buf image, and any others name files in it.
 	Paths []string
-	// ImportPaths are the directories to find imports in, like protoc's -I.
+	// ImportPaths are directories and descriptor sets to find imports in, like protoc's -I.
+	// A workspace needs none, nor does a directory that is the root of its own imports.
 	ImportPaths []string
 }
 

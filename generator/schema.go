@@ -11,9 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
-	"google.golang.org/protobuf/types/pluginpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
@@ -29,7 +27,11 @@ type Schema struct {
 
 // Load compiles the input and checks its events. An input without events is an error.
 func Load(ctx context.Context, input Input) (*Schema, error) {
-	loaded, err := loadModel(compile.Request(ctx, input.ImportPaths, input.Paths))
+	request, err := Compile(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := model.Load(request)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +48,6 @@ func Load(ctx context.Context, input Input) (*Schema, error) {
 		}
 	}
 	return schema, nil
-}
-
-func loadModel(request *pluginpb.CodeGeneratorRequest, err error) (*model.Schema, error) {
-	if err != nil {
-		return nil, err
-	}
-	return model.Load(request)
 }
 
 // Events returns the schema's events in order of declaration.

@@ -13,7 +13,7 @@ type describeCommand struct {
 	Out        string   `placeholder:"DIR" help:"Write files to this directory, one JSON Schema for each event. The default is one document on standard output."`
 	Title      string   `placeholder:"TEXT" help:"The title of the document. The default names the protobuf packages."`
 	APIVersion string   `placeholder:"TEXT" help:"The version that the AsyncAPI document states. The default is 1.0.0."`
-	Targets    []string `arg:"" name:"file-or-dir" help:"The .proto files, or directories of them."`
+	Targets    []string `arg:"" name:"file-or-dir" help:"The .proto files or directories of them, or a descriptor set or buf image."`
 }
 
 func (c *describeCommand) Run(ctx context.Context, stdout io.Writer) error {

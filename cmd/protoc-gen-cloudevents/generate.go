@@ -11,7 +11,7 @@ import (
 
 // imports is the flag of every command that compiles a schema.
 type imports struct {
-	ImportPaths []string `name:"proto_path" short:"I" sep:"none" placeholder:"DIR" help:"A directory to find imports in; repeatable."`
+	ImportPaths []string `name:"proto_path" short:"I" sep:"none" placeholder:"DIR" help:"A directory or descriptor set to find imports in; repeatable."`
 }
 
 type generateCommand struct {
@@ -19,7 +19,7 @@ type generateCommand struct {
 	Out             string   `default:"." placeholder:"DIR" help:"The directory to write to."`
 	Opt             []string `sep:"none" placeholder:"KEY=VALUE" help:"A plugin parameter, such as paths=source_relative; repeatable."`
 	GoPackagePrefix string   `placeholder:"PATH" help:"For files without a go_package: the import path that their directory is appended to."`
-	Targets         []string `arg:"" name:"file-or-dir" help:"The .proto files, or directories of them."`
+	Targets         []string `arg:"" name:"file-or-dir" help:"The .proto files or directories of them, or a descriptor set or buf image."`
 }
 
 func (c *generateCommand) Run(ctx context.Context) error {

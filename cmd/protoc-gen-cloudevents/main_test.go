@@ -99,7 +99,7 @@ func TestStatusAndMessage(t *testing.T) {
 		{"generate odd", "event M has no type", 2},
 		{"describe --format markdown odd/a,b=c.proto", "Pinged", 0},
 		{"generate far", "would be written outside", 2},
-		{"generate new", "run the plugin from protoc or buf", 2},
+		{"generate new", "for edition 2024, run the plugin from protoc or buf", 2},
 	} {
 		if output, status := execute(t, m, strings.Fields(test.args)...); status != test.status || !strings.Contains(output, test.want) {
 			t.Errorf("%q: status %d: %s\nwant status %d and %q", test.args, status, output, test.status, test.want)

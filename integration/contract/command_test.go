@@ -82,7 +82,7 @@ func TestBreakingAgainstADirectory(t *testing.T) {
 	expect(t, m, ".", "breaking --against wrong -I lib old", 2, "--against wrong: order.proto:7:")
 	expect(t, m, ".", "breaking --against nowhere -I lib old", 2, "no such file or directory")
 	expect(t, m, ".", "breaking --against empty -I lib old", 2, "no .proto files")
-	expect(t, m, ".", "breaking --against old/order.proto -I lib old", 2, "not a binary descriptor set")
+	expect(t, m, ".", "breaking --against old/order.proto -I lib old", 2, "not a descriptor set")
 	expect(t, m, ".", "breaking --against old nowhere", 2, "no such directory")
 	expect(t, m, ".", "breaking old", 2, "--against")
 

@@ -80,15 +80,11 @@ plugins:
 func TestInteropBreakingAgainstARevision(t *testing.T) {
 	t.Parallel()
 	m := scratch.New(t)
-	commit := func() {
-		m.Run("git", "add", ".")
-		m.Run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-qm", "step")
-	}
 	m.Run("git", "init", "-q")
 	m.Write("api/lib/money.proto", moneySchema)
-	commit()
+	commitAll(m)
 	m.Write("api/a%b/order.proto", orderSchema)
-	commit()
+	commitAll(m)
 	expect(t, m, "api", "breaking --against git:HEAD -I lib a%b", 0, "")
 
 	m.Write("api/a%b/order.proto", tightenedSchema)

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -37,22 +36,19 @@ func isIncluded(name string) bool {
 	return strings.HasSuffix(name, "/"+optionsFile) || strings.HasSuffix(name, "/"+validateFile)
 }
 
-// withBuiltIns supplies the imports that the user has no copy of.
-func withBuiltIns(files protocompile.Resolver) protocompile.Resolver {
-	return protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
-		found, err := files.FindFileByPath(name)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return found, err
-		}
-		// As source or bare descriptors, they link against whichever descriptor.proto the user has.
-		switch name {
-		case optionsFile:
-			return protocompile.SearchResult{Source: strings.NewReader(cloudevents.Source)}, nil
-		case validateFile:
-			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(validate.File_buf_validate_validate_proto)}, nil
-		case goFeaturesFile:
-			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(gofeaturespb.File_google_protobuf_go_features_proto)}, nil
-		}
-		return found, fmt.Errorf("cannot find %q; add the directory that holds it with -I", name)
-	}))
-}
+// isStandard reports whether a file is one of those that come with protoc.
+func isStandard(name string) bool { return strings.HasPrefix(name, "google/protobuf/") }
+
+// builtIns supplies the imports that the user needs no copy of.
+var builtIns = protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
+	// As source or bare descriptors, they link against whichever descriptor.proto the user has.
+	switch name {
+	case optionsFile:
+		return protocompile.SearchResult{Source: strings.NewReader(cloudevents.Source)}, nil
+	case validateFile:
+		return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(validate.File_buf_validate_validate_proto)}, nil
+	case goFeaturesFile:
+		return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(gofeaturespb.File_google_protobuf_go_features_proto)}, nil
+	}
+	return protocompile.SearchResult{}, fs.ErrNotExist
+}))

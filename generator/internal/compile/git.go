@@ -8,16 +8,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/types/pluginpb"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile/bufconfig"
 )
 
 // repository is the work tree of a git repository, by its root.
 type repository string
 
 func (t Tree) repository(ctx context.Context) (repository, error) {
-	root, err := repository(t.Dir).git(ctx, nil, "rev-parse", "--show-toplevel")
+	dir := t.Path
+	if !isDir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	root, err := repository(dir).git(ctx, nil, "rev-parse", "--show-toplevel")
 	return repository(strings.TrimRight(string(root), "\r\n")), err
 }
 
@@ -34,31 +39,30 @@ func (r repository) git(ctx context.Context, input []byte, args ...string) ([]by
 
 // nameOf returns the name that the repository has for a path, which need not exist.
 func (r repository) nameOf(path string) (name string, inside bool) {
-	path, _ = filepath.Abs(path)
-	return relativeTo(string(r), resolve(path)) // git reports its root without symbolic links.
+	return relativeTo(string(r), resolveLinks(absolute(path))) // git reports its root without symbolic links.
 }
 
-func resolve(path string) string {
+func resolveLinks(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
 		return resolved
 	}
-	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(resolveLinks(filepath.Dir(path)), filepath.Base(path))
 }
 
-// RepositoryPaths returns a [Tree.Path] whose paths begin at the root of the tree's git repository, if it is in one.
-func (t Tree) RepositoryPaths(ctx context.Context) func(name string) string {
+// FromRepositoryRoot returns a function that makes a path relative to the root of the tree's git repository, if it is in one.
+func (t Tree) FromRepositoryRoot(ctx context.Context) func(path string) string {
 	repo, err := t.repository(ctx)
-	return func(name string) string {
-		if path, inside := repo.nameOf(t.Path(name)); err == nil && inside {
-			return path
+	return func(path string) string {
+		if name, inside := repo.nameOf(path); err == nil && inside {
+			return name
 		}
-		return t.Path(name)
+		return path
 	}
 }
 
-// atRevision compiles a temporary copy of the tree and of the import paths that the repository holds.
-func (t Tree) atRevision(ctx context.Context, revision string) (*pluginpb.CodeGeneratorRequest, error) {
-	repo, err := t.repository(ctx)
+// atRevision compiles a temporary copy of the tree, its buf workspace, and the import paths that the repository holds.
+func (v *Version) atRevision(ctx context.Context, revision string) (*Version, error) {
+	repo, err := v.tree.repository(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,55 +70,117 @@ func (t Tree) atRevision(ctx context.Context, revision string) (*pluginpb.CodeGe
 	if err != nil {
 		return nil, fmt.Errorf("the repository has no revision %q; in a shallow clone, fetch it first", revision)
 	}
-	copied, err := os.MkdirTemp("", "cloudevents-")
+	dir, err := os.MkdirTemp("", "cloudevents-")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(copied)
+	defer os.RemoveAll(dir)
+	snapshot := snapshot{repo, strings.TrimSpace(string(id)), dir}
 
-	dir, _ := repo.nameOf(t.Dir)
-	earlier, wanted := Tree{Dir: filepath.Join(copied, dir)}, []string{dir}
-	for _, path := range t.imports() {
+	own, _ := repo.nameOf(v.tree.Path)
+	earlier, wanted := Tree{Path: filepath.Join(dir, own)}, []string{own}
+	for _, path := range v.tree.ImportPaths {
 		if name, inside := repo.nameOf(path); inside {
-			earlier.ImportPaths, wanted = append(earlier.ImportPaths, filepath.Join(copied, name)), append(wanted, name)
+			earlier.ImportPaths, wanted = append(earlier.ImportPaths, filepath.Join(dir, name)), append(wanted, name)
 		}
 		// The path itself has what git does not: a submodule, or downloaded files.
 		earlier.ImportPaths = append(earlier.ImportPaths, path)
 	}
-	if err := errors.Join(os.MkdirAll(earlier.Dir, 0o777), repo.extract(ctx, strings.TrimSpace(string(id)), wanted, copied)); err != nil {
+	modules, err := snapshot.workspaceModules(ctx, own)
+	if err == nil {
+		err = snapshot.extract(ctx, append(wanted, modules...))
+	}
+	if err == nil && !exists(earlier.Path) {
+		err = os.MkdirAll(earlier.Path, 0o777) // An empty directory is a schema without files.
+	}
+	if err != nil {
 		return nil, err
 	}
-	return earlier.Request(ctx)
+	return earlier.compile(ctx, v)
 }
 
-// extract copies the .proto files under dirs out of a tree object, and touches neither the work tree nor the index.
-func (r repository) extract(ctx context.Context, tree string, dirs []string, to string) error {
-	listing, err := r.git(ctx, nil, append([]string{"ls-tree", "-r", "-z", "--name-only", tree, "--"}, dirs...)...)
+// snapshot copies files out of one revision into dir. It touches neither the work tree nor the index.
+type snapshot struct {
+	repo repository
+	tree string
+	dir  string
+}
+
+// workspaceModules copies the buf configuration at and above a path of the repository, and returns the directories of its modules.
+func (s snapshot) workspaceModules(ctx context.Context, path string) ([]string, error) {
+	var configs []string
+	for dir := path; ; dir = filepath.Dir(dir) {
+		for _, name := range bufconfig.FileNames {
+			configs = append(configs, filepath.Join(dir, name))
+		}
+		if dir == "." {
+			break
+		}
+	}
+	// The .git directory ends the search for a workspace.
+	if err := errors.Join(os.Mkdir(filepath.Join(s.dir, ".git"), 0o777), s.extract(ctx, configs)); err != nil {
+		return nil, err
+	}
+	// A revision from before the workspace was configured is read with today's configuration.
+	if !slices.ContainsFunc(configs, func(name string) bool { return exists(filepath.Join(s.dir, name)) }) {
+		for _, name := range configs {
+			if content, err := os.ReadFile(filepath.Join(string(s.repo), name)); err == nil {
+				if err := s.write(name, content); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	scope, err := bufconfig.ScopeOf(filepath.Join(s.dir, path))
+	var dirs []string
+	for _, workspace := range scope {
+		for _, module := range workspace.Modules {
+			name, _ := relativeTo(s.dir, module.Dir)
+			dirs = append(dirs, name)
+		}
+	}
+	return dirs, err
+}
+
+// extract copies the files that paths name, and the .proto and buf files in the directories that they name.
+func (s snapshot) extract(ctx context.Context, paths []string) error {
+	listing, err := s.repo.git(ctx, nil, append([]string{"ls-tree", "-r", "-z", "--name-only", s.tree, "--"}, paths...)...)
 	if err != nil {
 		return err
 	}
 	var names []string
 	var queries []byte
 	for name := range strings.SplitSeq(string(listing), "\x00") {
-		if strings.EqualFold(filepath.Ext(name), ".proto") && filepath.IsLocal(name) && !strings.Contains(name, "\n") {
-			names, queries = append(names, name), fmt.Appendf(queries, "%s:%s\n", tree, name)
+		wanted := isProtoFile(name) || slices.Contains(bufconfig.FileNames, filepath.Base(name)) || slices.Contains(paths, filepath.FromSlash(name))
+		if wanted && filepath.IsLocal(name) && !strings.Contains(name, "\n") {
+			names, queries = append(names, name), fmt.Appendf(queries, "%s:%s\n", s.tree, name)
 		}
 	}
-	answers, err := r.git(ctx, queries, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
+	answers, err := s.repo.git(ctx, queries, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
 		header, rest, _ := bytes.Cut(answers, []byte("\n"))
+		var kind string
 		var size int
-		if _, err := fmt.Sscanf(string(header), "blob %d", &size); err != nil || size >= len(rest) {
+		if _, err := fmt.Sscanf(string(header), "%s %d", &kind, &size); err == nil && size < len(rest) {
+			answers = rest[size+1:]
+		} else {
+			kind, answers = "missing", rest
+		}
+		if kind == "blob" {
+			if err := s.write(name, rest[:size]); err != nil {
+				return err
+			}
+		} else if isProtoFile(name) { // Anything else is a submodule, or a link to a directory.
 			return fmt.Errorf("git has no content for %s: %s", name, header)
 		}
-		path := filepath.Join(to, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, rest[:size], 0o666)); err != nil {
-			return err
-		}
-		answers = rest[size+1:]
 	}
 	return nil
+}
+
+func (s snapshot) write(name string, content []byte) error {
+	path := filepath.Join(s.dir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666))
 }

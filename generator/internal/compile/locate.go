@@ -2,39 +2,98 @@ package compile
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile/bufconfig"
 )
 
-// locate returns the import roots, and the name of each target file within them.
-func locate(importPaths, targets []string) (roots, names []string, err error) {
-	for _, list := range importPaths {
-		roots = append(roots, filepath.SplitList(list)...)
-	}
-	if len(roots) == 0 {
-		roots = defaultRoots(targets)
-	}
+// sourceFile is a .proto file on disk. Its workspace and module are nil unless it is in a buf workspace.
+type sourceFile struct {
+	path      string
+	workspace *bufconfig.Workspace
+	module    *bufconfig.Module
+	// amongOthers is true if the user named a directory with several files, not this file.
+	amongOthers bool
+}
+
+func isProtoFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".proto") }
+
+// findTargets lists the files that the targets stand for. A target is on disk, or else under one of the import paths.
+func findTargets(targets, importPaths []string) ([]sourceFile, error) {
+	var files []sourceFile
 	for _, target := range targets {
-		paths, err := expand(roots, target)
-		if err != nil {
-			return nil, nil, err
+		candidates := []string{target}
+		for _, dir := range importPaths {
+			candidates = append(candidates, filepath.Join(dir, target))
 		}
-		for _, path := range paths {
-			name, err := nameWithin(roots, path)
+		index := slices.IndexFunc(candidates, exists)
+		if index < 0 {
+			return nil, fmt.Errorf("%s: no such file or directory", target)
+		}
+		found, err := findFiles(candidates[index])
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s: the directory has no .proto files", candidates[index])
+		}
+		files = append(files, found...)
+	}
+	return files, nil
+}
+
+// findFiles returns the file at path, or the .proto files under it. Where a buf
+// workspace has files under path, those that it leaves out are not returned.
+func findFiles(path string) ([]sourceFile, error) {
+	if !isDir(path) {
+		scope, err := bufconfig.ScopeOf(filepath.Dir(absolute(path)))
+		workspace, module := scope.Find(absolute(path))
+		return []sourceFile{{path: path, workspace: workspace, module: module}}, err
+	}
+	scope, err := bufconfig.ScopeOf(absolute(path))
+	if err != nil {
+		return nil, err
+	}
+	files, err := walk(path, scope, false)
+	for i := range files {
+		files[i].amongOthers = len(files) > 1
+	}
+	return files, err
+}
+
+func walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sourceFile, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	absoluteDir := absolute(dir)
+	onlyModules = onlyModules || scope.Governs(absoluteDir)
+	var files []sourceFile
+	for _, entry := range entries {
+		path, absolutePath := filepath.Join(dir, entry.Name()), filepath.Join(absoluteDir, entry.Name())
+		switch {
+		case strings.HasPrefix(entry.Name(), "."), entry.Name() == "node_modules":
+		case entry.IsDir() && onlyModules && !scope.Governs(absolutePath):
+		case entry.IsDir():
+			inner, err := scope.Enter(absolutePath)
 			if err != nil {
-				return nil, nil, err
+				return nil, err
 			}
-			// A directory may hold the copies that include wrote, whose Go code already exists.
-			if len(paths) == 1 || !isIncluded(name) {
-				names = append(names, name)
+			found, err := walk(path, inner, onlyModules)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, found...)
+		case isProtoFile(path):
+			if workspace, module := scope.Find(absolutePath); module != nil || !onlyModules {
+				files = append(files, sourceFile{path: path, workspace: workspace, module: module})
 			}
 		}
 	}
-	slices.Sort(names)
-	return roots, slices.Compact(names), nil
+	return files, nil
 }
 
 // defaultRoots is the current directory, as for protoc, after the directory of any target outside it.
@@ -44,7 +103,7 @@ func defaultRoots(targets []string) []string {
 		if _, inside := relativeTo(".", target); inside {
 			continue
 		}
-		if info, err := os.Stat(target); err == nil && !info.IsDir() {
+		if !isDir(target) {
 			target = filepath.Dir(target)
 		}
 		roots = append(roots, target)
@@ -52,65 +111,42 @@ func defaultRoots(targets []string) []string {
 	return append(roots, ".")
 }
 
-// expand finds target on disk or else under a root, and lists the .proto files that it stands for.
-func expand(roots []string, target string) ([]string, error) {
-	candidates := []string{target}
-	for _, root := range roots {
-		candidates = append(candidates, filepath.Join(root, target))
-	}
-	for _, candidate := range candidates {
-		info, err := os.Stat(candidate)
-		if err != nil {
-			continue
-		}
-		if !info.IsDir() {
-			return []string{candidate}, nil
-		}
-		return protoFilesIn(candidate)
-	}
-	return nil, fmt.Errorf("%s: no such file or directory", target)
-}
-
-func protoFilesIn(dir string) ([]string, error) {
+// splitLists expands import paths that name several directories, as in -I a:b.
+func splitLists(importPaths []string) []string {
 	var paths []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case path != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".proto"):
-			paths = append(paths, filepath.Join(dir, path))
-		}
-		return nil
-	})
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("%s: the directory has no .proto files", dir)
+	for _, list := range importPaths {
+		paths = append(paths, filepath.SplitList(list)...)
 	}
-	return paths, err
+	return paths
 }
 
-func nameWithin(roots []string, path string) (string, error) {
-	for i, root := range roots {
-		name, inside := relativeTo(root, path)
-		if !inside {
-			continue
-		}
-		for _, earlier := range roots[:i] {
-			if _, err := os.Stat(filepath.Join(earlier, name)); err == nil {
-				return "", fmt.Errorf("%s is hidden by %s; give its directory first with -I", path, filepath.Join(earlier, name))
-			}
-		}
-		return filepath.ToSlash(name), nil
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// absolute returns path unchanged if the current directory is gone, and then opening it fails.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
 	}
-	return "", fmt.Errorf("%s is not under any import path; add its root directory with -I", path)
+	return path
 }
 
 func relativeTo(root, path string) (name string, inside bool) {
-	root, rootErr := filepath.Abs(root)
-	path, pathErr := filepath.Abs(path)
-	name, err := filepath.Rel(root, path)
-	return name, rootErr == nil && pathErr == nil && err == nil && filepath.IsLocal(name)
+	name, err := filepath.Rel(absolute(root), absolute(path))
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+// displayPath shortens an absolute path, by making it relative to the current directory.
+func displayPath(path string) string {
+	if name, err := filepath.Rel(absolute("."), path); err == nil && len(name) < len(path) {
+		return name
+	}
+	return path
 }

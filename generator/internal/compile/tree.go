@@ -4,129 +4,134 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-// Tree is a directory of .proto files that is their import root too.
+// Tree is a whole schema, of which there can be several versions.
 type Tree struct {
-	Dir string
-	// ImportPaths hold the imports that Dir does not.
+	// Path is a descriptor set, or a directory. A directory is the import root of
+	// those of its files that are in no buf workspace.
+	Path string
+	// ImportPaths hold the imports that Path does not.
 	ImportPaths []string
 }
 
-func (t Tree) imports() []string {
-	var paths []string
-	for _, list := range t.ImportPaths {
-		paths = append(paths, filepath.SplitList(list)...)
-	}
-	return paths
+// Version is a compiled [Tree].
+type Version struct {
+	// Request is empty if the tree has no files.
+	Request *pluginpb.CodeGeneratorRequest
+
+	tree   Tree
+	layout *layout
 }
 
-// roots puts import paths inside Dir first, so that the files in them have one name only.
-func (t Tree) roots() []string {
-	var inner, outer []string
-	for _, path := range t.imports() {
-		if _, inside := relativeTo(t.Dir, path); inside {
+// Compile compiles the tree as it is now.
+func (t Tree) Compile(ctx context.Context) (*Version, error) {
+	if !isDir(t.Path) && !isDescriptorSet(t.Path) {
+		return nil, fmt.Errorf("%s: no such directory or descriptor set; name the one that holds the schema", t.Path)
+	}
+	return t.compile(ctx, nil)
+}
+
+// compile takes the imports that the tree lacks from later, which is nil for the current version.
+func (t Tree) compile(ctx context.Context, later *Version) (*Version, error) {
+	t.ImportPaths = splitLists(t.ImportPaths)
+	if !isDir(t.Path) {
+		return t.compileSet(ctx, later)
+	}
+	files, err := findFiles(t.Path)
+	if err != nil {
+		return nil, err
+	}
+	// Import paths inside the directory come first, so that the files in them have one name only.
+	inner, outer := t.splitImportPaths()
+	l, err := newLayout(files, inner, append([]string{t.Path}, outer...))
+	if err != nil {
+		return nil, err
+	}
+	if later != nil {
+		// The other modules of the workspace may be ones that a copy lacks: a submodule, or downloaded files.
+		l.roots = append(l.roots, slices.DeleteFunc(slices.Clone(later.layout.roots), func(r root) bool { return r.module == nil })...)
+		l.remotes = append(l.remotes, later.layout.remotes...)
+	}
+	request, err := l.compile(ctx)
+	return &Version{request, t, l}, err
+}
+
+func (t Tree) splitImportPaths() (inner, outer []string) {
+	for _, path := range t.ImportPaths {
+		if _, inside := relativeTo(t.Path, path); inside {
 			inner = append(inner, path)
 		} else {
 			outer = append(outer, path)
 		}
 	}
-	return slices.Concat(inner, []string{t.Dir}, outer)
+	return inner, outer
 }
 
-// Path returns where the file with an import name is on disk, or where it would be in Dir.
-func (t Tree) Path(name string) string {
-	for _, root := range t.roots() {
-		if _, err := os.Stat(filepath.Join(root, name)); err == nil {
-			return filepath.Join(root, name)
-		}
-	}
-	return filepath.Join(t.Dir, name)
-}
-
-// Request compiles the files of the tree. One that has lost its last file gives an empty request.
-func (t Tree) Request(ctx context.Context) (*pluginpb.CodeGeneratorRequest, error) {
-	if info, err := os.Stat(t.Dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s: no such directory; name the one that holds the schema", t.Dir)
-	}
-	paths, err := protoFilesIn(t.Dir)
-	if _, unreadable := errors.AsType[*fs.PathError](err); len(paths) == 0 && !unreadable {
-		return &pluginpb.CodeGeneratorRequest{}, nil
-	}
-	return Request(ctx, t.roots(), []string{t.Dir})
-}
-
-// Earlier compiles another version of the tree. That is a directory, a file with a
-// binary descriptor set, or "git:" and a revision of the repository that holds the tree.
-func (t Tree) Earlier(ctx context.Context, version string) (*pluginpb.CodeGeneratorRequest, error) {
-	if revision, ok := strings.CutPrefix(version, "git:"); ok {
-		return t.atRevision(ctx, revision)
-	}
-	info, err := os.Stat(version)
-	if err != nil {
-		return nil, errors.New("no such file or directory; name a directory, a descriptor set, or git:REF")
-	}
-	if !info.IsDir() {
-		return t.fromDescriptorSet(ctx, version)
-	}
-	earlier := Tree{Dir: version}
-	for _, path := range t.imports() {
-		if name, inside := relativeTo(t.Dir, path); inside {
-			earlier.ImportPaths = append(earlier.ImportPaths, filepath.Join(version, name))
-		}
-		earlier.ImportPaths = append(earlier.ImportPaths, path)
-	}
-	return Request(ctx, earlier.roots(), []string{version})
-}
-
-func (t Tree) fromDescriptorSet(ctx context.Context, path string) (*pluginpb.CodeGeneratorRequest, error) {
-	wire, err := os.ReadFile(path)
+func (t Tree) compileSet(ctx context.Context, later *Version) (*Version, error) {
+	set, err := readDescriptorSet(t.Path)
 	if err != nil {
 		return nil, err
 	}
-	set := &descriptorpb.FileDescriptorSet{}
-	if proto.Unmarshal(wire, set) != nil || len(set.GetFile()) == 0 {
-		return nil, errors.New("the file is not a binary descriptor set; write one with protoc -o FILE or buf build -o FILE.binpb")
-	}
-	request := &pluginpb.CodeGeneratorRequest{}
-	files := map[string]*descriptorpb.FileDescriptorProto{}
-	var imports []string
-	for _, file := range set.GetFile() {
-		files[file.GetName()], imports = file, append(imports, file.GetDependency()...)
-		// A set does not say which files are only imports, but the events of those are not the tree's.
-		if _, own := relativeTo(t.Dir, t.Path(file.GetName())); own {
-			request.FileToGenerate = append(request.FileToGenerate, file.GetName())
-		}
-	}
-	missing := slices.DeleteFunc(imports, func(name string) bool { return files[name] != nil })
-	supplied, err := compileNames(ctx, t.roots(), slices.Compact(slices.Sorted(slices.Values(missing))))
+	others, err := newLayout(nil, t.ImportPaths, nil)
 	if err != nil {
-		return nil, fmt.Errorf("the set lacks an import: %w", err)
+		return nil, err
 	}
-	for _, file := range supplied.GetProtoFile() {
-		if files[file.GetName()] == nil {
-			files[file.GetName()] = file
+	current := &Version{tree: t, layout: others}
+	if later != nil {
+		current = later
+	}
+	// A set may hold more than the tree does. The events of files that are now found elsewhere are not the tree's.
+	names := slices.DeleteFunc(set.ownNames(), func(name string) bool {
+		path, found := current.layout.pathOf(name)
+		_, own := relativeTo(current.tree.Path, path)
+		return found && !own && isDir(current.tree.Path)
+	})
+	request, err := set.request(ctx, names, current.layout)
+	return &Version{request, t, others}, err
+}
+
+// Earlier compiles another version of the tree. That is a directory, a
+// descriptor set, or "git:" and a revision of the repository that holds the tree.
+func (v *Version) Earlier(ctx context.Context, against string) (*Version, error) {
+	if revision, ok := strings.CutPrefix(against, "git:"); ok {
+		return v.atRevision(ctx, revision)
+	}
+	if !exists(against) {
+		return nil, errors.New("no such file or directory; name a directory, a descriptor set, or git:REF")
+	}
+	tree := Tree{Path: against}
+	for _, path := range v.tree.ImportPaths {
+		if name, inside := relativeTo(v.tree.Path, path); inside && isDir(against) {
+			tree.ImportPaths = append(tree.ImportPaths, filepath.Join(against, name))
+		}
+		tree.ImportPaths = append(tree.ImportPaths, path)
+	}
+	earlier, err := tree.compile(ctx, v)
+	if err == nil && len(earlier.Request.GetFileToGenerate()) == 0 && isDir(against) {
+		return nil, errors.New("the directory has no .proto files")
+	}
+	return earlier, err
+}
+
+// PathOf returns where the file with an import name is on disk. If it is not, the path is where it would be.
+func (v *Version) PathOf(name string) (path string, found bool) {
+	if path, found := v.layout.pathOf(name); found {
+		return path, true
+	}
+	if !isDir(v.tree.Path) {
+		return name, false
+	}
+	// Most workspaces have one module with events.
+	for _, file := range v.layout.files {
+		if file.module != nil {
+			return filepath.Join(displayPath(file.module.Dir), name), false
 		}
 	}
-	var addAfterImports func(names []string)
-	addAfterImports = func(names []string) {
-		for _, name := range names {
-			if file := files[name]; file != nil {
-				delete(files, name)
-				addAfterImports(file.GetDependency())
-				request.ProtoFile = append(request.ProtoFile, file)
-			}
-		}
-	}
-	addAfterImports(request.GetFileToGenerate())
-	return request, nil
+	return filepath.Join(v.tree.Path, name), false
 }

@@ -17,7 +17,7 @@ func Load(t testing.TB, text string) *model.Schema {
 	if err := os.WriteFile(filepath.Join(dir, "a.proto"), []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	request, err := compile.Tree{Dir: dir}.Request(t.Context())
+	request, err := compile.Request(t.Context(), []string{dir}, []string{dir})
 	if err != nil {
 		t.Fatal(err)
 	}
