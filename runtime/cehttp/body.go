@@ -21,72 +21,101 @@ func bodyTooLarge(limit int64) error {
 	return invalidf("the body is %w: the limit is %d bytes", ErrTooLarge, limit)
 }
 
-// readBody returns a body, decompressed. A length of zero or less is unknown.
-func readBody(header http.Header, content io.Reader, length int64, limit int, pace *pacer) ([]byte, error) {
-	if length > int64(limit) {
-		return nil, bodyTooLarge(int64(limit))
+// readBody reads the body of a request or a response, checks its signature if
+// one is required, and decompresses it. A length of zero or less means unknown.
+func (c *config) readBody(header http.Header, content io.Reader, length int64, u *upload) (body []byte, err error) {
+	if length > int64(c.maxBodyBytes) {
+		return nil, bodyTooLarge(int64(c.maxBodyBytes))
 	}
-	if content == nil || content == http.NoBody {
-		return nil, nil
-	}
-	var encoding string
-	if encodings := header["Content-Encoding"]; encodings != nil {
-		encoding = strings.ToLower(strings.Join(encodings, ", "))
-	}
-	compressed := encoding == "gzip" || encoding == "x-gzip"
-	if !compressed && encoding != "" && encoding != "identity" {
-		return nil, invalidf("%w: the Content-Encoding is %.80q, and only gzip is read", runtime.ErrUnsupportedContentType, encoding)
-	}
-	body, err := readAtMost(content, int(length), limit, pace)
-	if err != nil {
-		if capped, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			return nil, bodyTooLarge(capped.Limit)
+	var compressed bool
+	if content != nil && content != http.NoBody {
+		if compressed, err = isCompressed(header); err != nil {
+			return nil, err
 		}
-		return nil, err
+		if compressed || length <= 0 {
+			u.expect(c.maxBodyBytes)
+		} else {
+			u.expect(int(length))
+		}
+		if body, err = readAtMost(content, int(length), c.maxBodyBytes, u); err != nil {
+			if capped, ok := errors.AsType[*http.MaxBytesError](err); ok {
+				return nil, bodyTooLarge(capped.Limit)
+			}
+			return nil, err
+		}
+	}
+	if c.verifier != nil {
+		if err := c.verifier.Verify(header, body); err != nil {
+			return nil, signatureError{err}
+		}
 	}
 	if compressed && len(body) > 0 {
-		return decompress(body, limit)
+		return decompress(body, c.maxBodyBytes, u)
 	}
 	return body, nil
 }
 
-// chunk is the most memory that is set aside for bytes that have not arrived.
-type chunk [64 << 10]byte
+// isCompressed reports whether a body is in gzip. Any other encoding is an error.
+func isCompressed(header http.Header) (bool, error) {
+	switch encoding := strings.ToLower(strings.Join(header["Content-Encoding"], ", ")); encoding {
+	case "", "identity":
+		return false, nil
+	case "gzip", "x-gzip":
+		return true, nil
+	default:
+		return false, invalidf("%w: the Content-Encoding is %.80q, and only gzip is read", runtime.ErrUnsupportedContentType, encoding)
+	}
+}
+
+// chunk is the unit in which a long body is read, so that a client cannot make
+// the receiver allocate much for bytes that it never sends.
+type chunk [smallBodyBytes]byte
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 // readAtMost reads to the end of r. A short body of the expected length is read
-// in place. Others collect in pooled chunks, so that refusing one leaves no garbage.
-func readAtMost(r io.Reader, expected, limit int, pace *pacer) ([]byte, error) {
-	var part []byte
+// straight into its final buffer. Any other is collected in pooled chunks and
+// joined at the end, so that refusing it leaves no garbage.
+func readAtMost(r io.Reader, expected, limit int, u *upload) ([]byte, error) {
+	var (
+		current  []byte   // The buffer being filled.
+		filled   [][]byte // The buffers before it.
+		borrowed []*chunk
+		total    int
+	)
 	if 0 < expected && expected < len(chunk{}) {
-		part = make([]byte, 0, expected+1) // The spare byte is room to see the end.
+		current = make([]byte, 0, expected+1) // The spare byte leaves room for the read that reports EOF.
 	}
-	var filled [][]byte
-	var borrowed []*chunk
 	defer func() {
 		for _, c := range borrowed {
 			chunks.Put(c)
 		}
 	}()
-	for total := 0; ; pace.received(total) {
-		if len(part) == cap(part) {
+	for ended := false; !ended; {
+		if len(current) == cap(current) {
 			c := chunks.Get().(*chunk)
-			filled, borrowed, part = append(filled, part), append(borrowed, c), c[:0]
+			borrowed = append(borrowed, c)
+			filled = append(filled, current)
+			current = c[:0]
 		}
-		n, err := r.Read(part[len(part):cap(part)])
-		part, total = part[:len(part)+n], total+n
-		switch {
-		case total > limit:
+		n, err := r.Read(current[len(current):cap(current)])
+		current = current[:len(current)+n]
+		total += n
+		ended = err == io.EOF
+		if total > limit {
 			return nil, bodyTooLarge(int64(limit))
-		case err == io.EOF && borrowed == nil:
-			return part, nil
-		case err == io.EOF:
-			return bytes.Join(append(filled, part), nil), nil
-		case err != nil:
+		}
+		if err != nil && !ended {
 			return nil, fmt.Errorf("reading the body: %w", err)
 		}
+		if err := u.received(total, ended); err != nil {
+			return nil, err
+		}
 	}
+	if borrowed == nil {
+		return current, nil
+	}
+	return bytes.Join(append(filled, current), nil), nil
 }
 
 var (
@@ -94,15 +123,15 @@ var (
 	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 )
 
-func decompress(compressed []byte, limit int) (body []byte, err error) {
+func decompress(compressed []byte, limit int, u *upload) (body []byte, err error) {
 	input := bytes.NewReader(compressed)
 	r := gzipReaders.Get().(*gzip.Reader)
 	if err = r.Reset(input); err == nil {
-		body, err = readAtMost(r, 0, limit, nil)
+		body, err = readAtMost(r, 0, limit, u)
 	}
-	input.Reset(nil)
+	input.Reset(nil) // The pooled reader still points to input, and must not keep the body alive.
 	gzipReaders.Put(r)
-	if err != nil && !errors.Is(err, ErrTooLarge) {
+	if err != nil && !errors.Is(err, ErrTooLarge) && !errors.Is(err, errBusy) {
 		return nil, invalidf("the Content-Encoding is gzip, but the body is not: %w", err)
 	}
 	return body, err
@@ -112,10 +141,10 @@ func compress(body []byte) []byte {
 	var compressed bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	w.Reset(&compressed)
-	_, _ = w.Write(body) // A bytes.Buffer cannot fail.
+	_, _ = w.Write(body) // Writing to a bytes.Buffer cannot fail.
 	_ = w.Close()
 	result := compressed.Bytes()
-	compressed = bytes.Buffer{} // The pooled writer keeps its destination.
+	compressed = bytes.Buffer{} // The pooled writer still points to this buffer, and must not keep the result alive.
 	gzipWriters.Put(w)
 	return result
 }

@@ -62,6 +62,43 @@ func ExampleListenAndServe() {
 	}
 }
 
+func ExampleWithReadiness() {
+	mux := runtime.NewMux()
+	consumer := stubConsumer{errors.New("the broker is unreachable")}
+
+	opts := []cehttp.HandlerOption{
+		cehttp.WithLiveness("/live"),
+		cehttp.WithReadiness("/ready", consumer.Ready),
+	}
+
+	handler := cehttp.NewHandler(mux, append(opts, quiet)...)
+	for _, path := range []string{"/live", "/ready"} {
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
+		fmt.Println(path, response.Code)
+	}
+	// Output:
+	// /live 200
+	// /ready 503
+}
+
+// stubConsumer stands in for a broker's consumer.
+type stubConsumer struct{ err error }
+
+func (c stubConsumer) Ready() error { return c.err }
+
+func ExampleNewKnativeSender() {
+	ctx := context.Background()
+
+	sink, err := cehttp.NewKnativeSender()
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = cehttp.ListenAndServe(ctx, ":"+os.Getenv("PORT"), runtime.Forward(sink))
+
+	log.Print(err)
+}
+
 func ExampleWithBatch() {
 	mux := runtime.NewMux()
 	kubernetesv1.ReceiveObject(mux, func(_ context.Context, e *kubernetesv1.ObjectCloudEvent) error {

@@ -1,51 +1,69 @@
 package cehttp
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
-// NewHandler returns an HTTP handler that passes the events in each POST to h,
-// in the request's goroutine. It answers 204 if h returns nil, 4xx if the event
-// is invalid or the error is permanent, 429 for [runtime.RetryAfter], and else 500.
+// NewHandler returns an HTTP handler that passes the events in each POST to h.
+// It answers 204 if h returns nil, 4xx if the event is invalid or the error is
+// permanent, 429 for [runtime.RetryAfter], and 500 for any other error.
 //
-// Timeouts are up to the server; [Serve] has safe ones. If an option is wrong,
-// the handler logs that and answers every request with 500.
+// Timeouts are up to your server; [Serve] has safe ones. So that a mistake is found
+// at start-up, NewHandler panics if h is nil, or if an option is invalid or is one
+// that only Serve can honour.
 func NewHandler(h runtime.Handler, opts ...HandlerOption) http.Handler {
-	return &handler{next: h, config: configure(opts, HandlerOption.applyToHandler)}
+	receiver, err := newHandler(h, opts)
+	if err != nil {
+		panic(err)
+	}
+	if name := receiver.serverOption; name != "" {
+		panic(fmt.Errorf("cehttp: NewHandler cannot honour %s; use Serve, or set the timeout on your own http.Server", name))
+	}
+	return receiver
 }
 
 type handler struct {
 	*config
 	next runtime.Handler
-	// paced is true under Serve, where the deadlines of the connection are ours to move.
-	paced bool
+	// ownsServer is true under Serve, where the handler manages the connection's deadlines.
+	ownsServer bool
+
+	smallBodies, largeBodies budget
+}
+
+func newHandler(next runtime.Handler, opts []HandlerOption) (*handler, error) {
+	c := configure(opts, HandlerOption.applyToHandler)
+	if c.err != nil {
+		return nil, c.err
+	}
+	if next == nil {
+		return nil, errors.New("cehttp: the handler is nil")
+	}
+	return &handler{
+		config:      c,
+		next:        next,
+		smallBodies: budget{size: c.maxBytesInFlight},
+		largeBodies: budget{size: c.maxBytesInFlight},
+	}, nil
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var pace *pacer
-	if h.paced {
-		pace = &pacer{w: w, timeout: h.stallTimeout}
-	}
-	if h.err != nil {
-		h.log().ErrorContext(r.Context(), "event receiver is misconfigured", "error", h.err)
-		newProblem(http.StatusInternalServerError, "the receiver is misconfigured").write(w)
-		return
-	}
 	if r.Method != http.MethodPost {
-		pace.responding(0)
+		h.setWriteDeadline(w, 0)
 		h.serveOtherMethod(w, r)
 		return
 	}
-	reply, p := h.receive(r, pace)
+	reply, p := h.receive(w, r)
 	if len(h.tokens) > 0 {
 		w.Header().Set("Cache-Control", "private") // The token may be in the URL.
 	}
-	pace.responding(len(reply.body))
+	h.setWriteDeadline(w, len(reply.body))
 	switch {
 	case p != nil:
 		p.write(w)
@@ -57,6 +75,10 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
+	if checks, ok := h.probes[r.URL.Path]; ok && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		h.answerProbe(w, r, checks)
+		return
+	}
 	w.Header().Set("Allow", http.MethodPost)
 	if r.Method == http.MethodOptions && len(h.origins) > 0 {
 		h.answerHandshake(w, r)
@@ -66,67 +88,44 @@ func (h *handler) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
 }
 
 // receive reads and handles a request. It returns a reply, a problem or neither.
-func (h *handler) receive(r *http.Request, pace *pacer) (message, *problem) {
-	events, batch, err := h.readRequest(r, pace)
+func (h *handler) receive(w http.ResponseWriter, r *http.Request) (message, *problem) {
+	startBy := lastStart(r)
+	u := upload{handler: h, w: w, r: r, small: claim{budget: &h.smallBodies}}
+	defer u.release()
+	events, batch, err := h.readRequest(r, &u)
 	if err != nil {
-		p := requestProblem(err)
-		h.log().WarnContext(r.Context(), "request refused", "status", p.Status, "remote", r.RemoteAddr, "error", err)
-		return message{}, p
+		u.release()
+		return message{}, h.refuseRequest(&u, err)
 	}
+	u.finishReading()
 	if batch {
-		return message{}, h.handleBatch(r.Context(), events)
+		return message{}, h.handleBatch(r.Context(), events, startBy)
 	}
 	ctx := &replyContext{Context: r.Context(), specVersion: events[0].SpecVersion}
-	p := h.handle(ctx, events[0])
+	p := problemFor(answer.Handle(ctx, h.log(), h.next, events[0]))
 	return ctx.close(), p
 }
 
-func (h *handler) handle(ctx context.Context, e *runtime.Event) *problem {
-	return problemFor(answer.Handle(ctx, h.log(), h.next, e))
-}
-
-// handleBatch handles events in order. If any can be retried the status says so,
-// and a sender that repeats the whole batch loses nothing. A permanent failure
-// stops no other event, as no retry would bring that one again.
-func (h *handler) handleBatch(ctx context.Context, events []*runtime.Event) *problem {
-	var failures []batchFailure
-	var overall *problem
-	waitingKeys := map[string]*problem{}
-	for i, e := range events {
-		key := e.PartitionKey() // Read first, as the handler may keep and change e.
-		var p *problem
-		switch earlier := waitingKeys[key]; {
-		case earlier != nil:
-			p = newProblem(earlier.Status, "not handled, as an earlier event with its partition key has to be retried")
-		case ctx.Err() != nil:
-			p = newProblem(http.StatusServiceUnavailable, "not handled, as the request was cancelled")
-		default:
-			if p = h.handle(ctx, e); p == nil {
-				continue
-			}
-		}
-		if key != "" && answer.Retryable(p.Status) {
-			waitingKeys[key] = p
-		}
-		failures = append(failures, batchFailure{Index: i, Status: p.Status, Detail: p.Detail})
-		overall = worse(overall, p)
+// refuseRequest logs why a request could not be read, and returns the problem to answer with.
+func (h *handler) refuseRequest(u *upload, err error) *problem {
+	p := requestProblem(err)
+	h.log().WarnContext(u.r.Context(), "request refused", "status", p.Status, "remote", u.r.RemoteAddr, "error", err)
+	switch {
+	case errors.Is(err, errBusy):
+		u.discardRest()
+	case errors.Is(err, errWrongToken):
+		u.w.Header().Set("WWW-Authenticate", "Bearer")
+	case !u.arrived && u.r.ProtoMajor == 1 && (p.Status == http.StatusRequestEntityTooLarge || p.Status == http.StatusRequestTimeout):
+		u.w.Header().Set("Connection", "close") // Otherwise net/http would wait for more of the body.
 	}
-	if overall == nil {
-		return nil
-	}
-	overall.Detail = fmt.Sprintf("%d of %d events were not accepted; index %d: %s",
-		len(failures), len(events), failures[0].Index, failures[0].Detail)
-	overall.Batch = &batchOutcome{Size: len(events), Failures: failures}
-	return overall
-}
-
-// worse returns the problem that answers for both: 5xx before 429 before the
-// permanent statuses, which are all lower, and with the longer delay.
-func worse(a, b *problem) *problem {
-	if a == nil {
-		return b
-	}
-	p := newProblem(max(a.Status, b.Status), "")
-	p.retryAfter = max(a.retryAfter, b.retryAfter)
 	return p
+}
+
+// setWriteDeadline gives the client a stall timeout for each stallBytes of a response.
+func (h *handler) setWriteDeadline(w http.ResponseWriter, size int) {
+	if h.ownsServer {
+		// One timeout is added because net/http first waits for a body that was left unread.
+		timeouts := time.Duration(size/stallBytes + 2)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeouts * h.stallTimeout))
+	}
 }

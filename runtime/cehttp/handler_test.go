@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
@@ -40,7 +42,7 @@ func TestOutcomes(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			var log journal
 			h := runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return c.result() })
-			response := respond(cehttp.NewHandler(h, cehttp.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), written(t, newEvent("i")))
+			response := respond(cehttp.NewHandler(h, logTo(&log)), written(t, newEvent("i")))
 			body := response.Body.String()
 			if response.Code != c.status || !strings.Contains(body, c.detail) || strings.Contains(body, "private") ||
 				response.Header().Get("Retry-After") != c.retryAfter {
@@ -57,9 +59,12 @@ func TestOutcomes(t *testing.T) {
 func TestRefusedRequests(t *testing.T) {
 	get := newRequest(binaryHeaders("1.0", ""), "")
 	get.Method = http.MethodGet
+	cutShort := newRequest(binaryHeaders("1.0", ""), "{}")
+	cutShort.Body = io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF))
 	for want, requests := range map[int][]*http.Request{
 		400: {newRequest("", "{}"), newRequest(binaryHeaders("1.0", "Content-Encoding: gzip"), "plain text, and no gzip")},
 		405: {get},
+		408: {cutShort},
 		415: {newRequest("Content-Type: application/cloudevents+avro", "x"), newRequest(binaryHeaders("1.0", "Content-Encoding: br"), "x")},
 	} {
 		for _, r := range requests {
@@ -73,7 +78,7 @@ func TestRefusedRequests(t *testing.T) {
 func TestBearerTokens(t *testing.T) {
 	var log journal
 	opts := []cehttp.HandlerOption{
-		cehttp.WithBearerToken("old-secret\n"), cehttp.WithBearerToken("new-secret"), cehttp.WithLogger(slog.New(slog.NewTextHandler(&log, nil))),
+		cehttp.WithBearerToken("old-secret\n"), cehttp.WithBearerToken("new-secret"), logTo(&log),
 	}
 	for _, c := range []struct {
 		authorization, query string
@@ -95,13 +100,67 @@ func TestBearerTokens(t *testing.T) {
 	}
 }
 
-func TestEmptyTokenLetsNobodyIn(t *testing.T) {
-	r := newRequest(binaryHeaders("1.0", "Authorization: Bearer "), "")
-	if response := respond(cehttp.NewHandler(acceptAll, cehttp.WithBearerToken(""), quiet), r); response.Code != 500 {
-		t.Errorf("got %d", response.Code)
+func TestMistakesAreFoundAtStartUp(t *testing.T) {
+	newHandlerPanic := func(h runtime.Handler, opts ...cehttp.HandlerOption) (text string) {
+		defer func() { text = fmt.Sprint(recover()) }()
+		cehttp.NewHandler(h, opts...)
+		return ""
 	}
-	if err := cehttp.ListenAndServe(t.Context(), "127.0.0.1:0", acceptAll, cehttp.WithBearerToken("")); err == nil {
-		t.Error("the server ran")
+	for want, opts := range map[string][]cehttp.HandlerOption{
+		"empty token":          {cehttp.WithBearerToken("")},
+		"empty origin":         {cehttp.WithAllowedOrigins("")},
+		"WithMaxBodyBytes":     {cehttp.WithMaxBodyBytes(0)},
+		"WithMaxBytesInFlight": {cehttp.WithMaxBytesInFlight(-1)},
+		"WithBatchConcurrency": {cehttp.WithBatchConcurrency(0)},
+		"WithVerifier":         {cehttp.WithVerifier(nil)},
+		"a path such as":       {cehttp.WithLiveness("live")},
+		"nil check":            {cehttp.WithReadiness("/ready", nil)},
+		"already has a probe":  {cehttp.WithLiveness("/health"), cehttp.WithReadiness("/health")},
+	} {
+		if got := newHandlerPanic(acceptAll, opts...); !strings.Contains(got, want) {
+			t.Errorf("NewHandler panicked with %s, want %q", got, want)
+		}
+		if err := cehttp.ListenAndServe(t.Context(), "127.0.0.1:0", acceptAll, opts...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("ListenAndServe returned %v, want %q", err, want)
+		}
+	}
+	for want, got := range map[string]string{
+		"cannot honour WithStallTimeout":    newHandlerPanic(acceptAll, cehttp.WithStallTimeout(time.Second)),
+		"cannot honour WithShutdownTimeout": newHandlerPanic(acceptAll, cehttp.WithShutdownTimeout(time.Second)),
+		"the handler is nil":                newHandlerPanic(nil),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("NewHandler panicked with %s, want %q", got, want)
+		}
+	}
+}
+
+func TestProbes(t *testing.T) {
+	var log journal
+	var consumerErr error
+	h := cehttp.NewHandler(acceptAll, logTo(&log), cehttp.WithBearerToken("secret"), cehttp.WithLiveness("/live"),
+		cehttp.WithReadiness("/ready", func() error { return nil }, func() error { return consumerErr }))
+	for _, c := range []struct {
+		method, path string
+		consumerErr  error
+		status       int
+	}{
+		{"GET", "/live", nil, 200},
+		{"GET", "/ready", nil, 200},
+		{"HEAD", "/ready?verbose", nil, 200},
+		{"GET", "/live", errors.New("private"), 200},
+		{"GET", "/ready", errors.New("private"), 503},
+		{"GET", "/other", nil, 405},
+		{"POST", "/ready", nil, 401}, // An event is never answered as if it were a probe.
+	} {
+		consumerErr = c.consumerErr
+		response := respond(h, httptest.NewRequest(c.method, c.path, nil))
+		if response.Code != c.status || strings.Contains(response.Body.String(), "private") {
+			t.Errorf("%+v: got %d %s", c, response.Code, response.Body)
+		}
+	}
+	if !strings.Contains(log.String(), "private") {
+		t.Errorf("the failed check was not logged: %s", &log)
 	}
 }
 
@@ -125,6 +184,7 @@ func TestHandshake(t *testing.T) {
 		{"not opted in", serve(t, cehttp.NewHandler(acceptAll)), "shop.example", false, 0},
 		{"a status alone", answering(), "shop.example", false, 0},
 		{"with a rate", answering("WebHook-Allowed-Origin", "*", "WebHook-Allowed-Rate", "120"), "shop.example", true, 120},
+		{"with an unreadable rate", answering("WebHook-Allowed-Origin", "*", "WebHook-Allowed-Rate", "2/s"), "shop.example", false, 0},
 	} {
 		if rate, err := newSender(t, c.url, cehttp.WithOrigin(c.origin)).Handshake(t.Context()); (err == nil) != c.consents || rate != c.rate {
 			t.Errorf("%s: got %d, %v", c.name, rate, err)
@@ -170,5 +230,32 @@ func TestReplies(t *testing.T) {
 	}
 	if err := senderTo(t, replying, quickly, cehttp.WithBatch(2)).Send(t.Context(), newEvent("i")); statusOf(err) != 500 {
 		t.Errorf("a reply within a batch gave %v", err)
+	}
+}
+
+// replyWithStatus is a target that answers every request with an event.
+func replyWithStatus(t *testing.T, status int) string {
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/cloudevents+json")
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, envelope("1.0", ""))
+	}))
+}
+
+func TestBodyOfA202IsNotAReply(t *testing.T) {
+	for status, want := range map[int]string{200: "i", 202: ""} {
+		var replies journal
+		err := newSender(t, replyWithStatus(t, status), cehttp.WithReplyHandler(byName(&replies))).Send(t.Context(), newEvent("sent"))
+		if err != nil || replies.String() != want {
+			t.Errorf("%d: got %v, and the replies %q", status, err, &replies)
+		}
+	}
+}
+
+func TestDroppedRepliesAreLoggedOnce(t *testing.T) {
+	var log journal
+	err := newSender(t, replyWithStatus(t, 200), logTo(&log)).Send(t.Context(), newEvent("a"), newEvent("b"))
+	if err != nil || strings.Count(log.String(), "WithReplyHandler") != 1 {
+		t.Errorf("got %v, and logged %s", err, &log)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +25,10 @@ var (
 	quickly   = cehttp.WithRetry(3, time.Millisecond)
 	acceptAll = runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return nil })
 )
+
+func logTo(log *journal) cehttp.Option {
+	return cehttp.WithLogger(slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})))
+}
 
 func newEvent(id string, opts ...runtime.EventOption) *runtime.Event {
 	e := &runtime.Event{
@@ -44,6 +49,14 @@ func keyed(ids ...string) (events []*runtime.Event) {
 			e.Extensions.Set("partitionkey", ceattr.String(id[:1]))
 		}
 		events = append(events, e)
+	}
+	return events
+}
+
+// unkeyed returns n events without a partition key.
+func unkeyed(n int) (events []*runtime.Event) {
+	for i := range n {
+		events = append(events, newEvent(strconv.Itoa(i)))
 	}
 	return events
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cehttp"
@@ -97,7 +99,7 @@ func TestOrderWithinKeys(t *testing.T) {
 // A sender that knows only the status repeats the whole batch while that says to.
 func TestRepeatingABatchLosesNothing(t *testing.T) {
 	var calls journal
-	h := cehttp.NewHandler(byName(&calls), quiet)
+	h := cehttp.NewHandler(byName(&calls), quiet, cehttp.WithBatchConcurrency(1))
 	var elements []string
 	for _, e := range keyed("abad", "aonce", "a3", "b1") {
 		elements = append(elements, readAll(written(t, e, cehttp.WithStructured()).Body))
@@ -152,4 +154,77 @@ func TestLongCallGivesUpOnADeadTarget(t *testing.T) {
 	if requests := strings.Count(calls.String(), "down"); len(failures(t, err)) != len(events) || requests > 100 {
 		t.Errorf("%d failures after %d requests", len(failures(t, err)), requests)
 	}
+}
+
+// sendToSlowHandler sends events to a handler that takes 400 ms of a fake clock for
+// each. It returns the ids that were handled, and how long the call took.
+func sendToSlowHandler(t *testing.T, events []*runtime.Event, opts ...cehttp.SenderOption) ([]string, time.Duration) {
+	var calls journal
+	h := cehttp.NewHandler(runtime.HandlerFunc(func(_ context.Context, e *runtime.Event) error {
+		calls.add(e.ID)
+		time.Sleep(400 * time.Millisecond)
+		return nil
+	}))
+	opts = append(opts, cehttp.WithClient(&http.Client{Transport: inProcess(h.ServeHTTP)}))
+	start := time.Now()
+	if err := newSender(t, "http://127.0.0.1", opts...).Send(t.Context(), events...); err != nil {
+		t.Error(err)
+	}
+	return strings.Fields(calls.String()), time.Since(start)
+}
+
+func TestSlowBatchIsHandledOnceAndAsFastAsSingleEvents(t *testing.T) {
+	for name, c := range map[string]struct {
+		count int
+		keyOf func(i int) string
+	}{
+		"distinct keys":                 {100, func(i int) string { return fmt.Sprint(i) }},
+		"no keys":                       {100, func(int) string { return "" }},
+		"one key, for several timeouts": {1000, func(int) string { return "k" }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var events []*runtime.Event
+				var ids []string
+				for i := range c.count {
+					ids = append(ids, fmt.Sprintf("%04d", i))
+					events = append(events, newEvent(ids[i], runtime.WithPartitionKey(c.keyOf(i))))
+				}
+				_, singly := sendToSlowHandler(t, events)
+				handled, batched := sendToSlowHandler(t, events, cehttp.WithBatch(c.count))
+				if c.keyOf(0) != "k" {
+					slices.Sort(handled)
+				}
+				if !slices.Equal(handled, ids) || batched > singly {
+					t.Errorf("a batch took %v, against %v without, and handled %v", batched, singly, handled)
+				}
+			})
+		})
+	}
+}
+
+func TestBatchIsNotCutShortForASenderThatGivesNoTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := runtime.HandlerFunc(func(context.Context, *runtime.Event) error {
+			time.Sleep(time.Hour)
+			return nil
+		})
+		element := envelope("1.0", `,"partitionkey":"k"`)
+		if response := respond(cehttp.NewHandler(slow), newRequest(batch, "["+element+","+element+"]")); response.Code != 204 {
+			t.Errorf("got %d %s", response.Code, response.Body)
+		}
+	})
+}
+
+func FuzzPreferHeader(f *testing.F) {
+	for _, seed := range []string{"wait=0", "reply, WAIT = 30", "wait=-1", "wait=99999999999999999999", "wait"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, prefer string) {
+		r := newRequest(batch, "["+envelope("1.0", "")+"]")
+		r.Header.Set("Prefer", prefer)
+		if response := respond(cehttp.NewHandler(acceptAll), r); response.Code != 204 {
+			t.Errorf("the first event of a batch was not handled: %d %s", response.Code, response.Body)
+		}
+	})
 }

@@ -19,7 +19,7 @@ type SenderOption interface{ applyToSender(*config) }
 // HandlerOption configures a handler, a server or [ReadRequest].
 type HandlerOption interface{ applyToHandler(*config) }
 
-// Option configures either end.
+// Option configures either a sender or a receiver.
 type Option interface {
 	SenderOption
 	HandlerOption
@@ -30,16 +30,21 @@ type option func(*config)
 func (o option) applyToSender(c *config)  { o(c) }
 func (o option) applyToHandler(c *config) { o(c) }
 
+// config is the result of applying options. It does not change afterwards.
 type config struct {
+	// For both senders and receivers.
 	tokens       []string
 	logger       *slog.Logger
 	maxBodyBytes int
 
+	// For senders.
 	write       cebinding.WriteOptions
 	header      http.Header
 	host        string
 	gzip        bool
-	batchSize   int // Zero when not batching.
+	signer      Signer
+	overrides   runtime.Extensions // Set on every event that is sent.
+	batchSize   int                // Zero when not batching.
 	client      *http.Client
 	timeout     time.Duration // Zero when not set.
 	attempts    int
@@ -47,27 +52,37 @@ type config struct {
 	concurrency int
 	replies     runtime.Handler
 
-	protocol        *cebinding.Protocol
-	maxBatchEvents  int
-	origins         []string
-	stallTimeout    time.Duration
-	shutdownTimeout time.Duration
+	// For receivers.
+	protocol         *cebinding.Protocol
+	maxBatchEvents   int
+	batchConcurrency int
+	maxBytesInFlight int
+	origins          []string
+	verifier         Verifier
+	probes           map[string][]func() error // The checks for each path.
+	stallTimeout     time.Duration
+	shutdownTimeout  time.Duration
+	serverOption     string // The name of a given option that only Serve can honour.
 
-	// err holds the mistakes in the options.
+	// err reports every invalid option.
 	err error
 }
 
 var defaults = config{
-	maxBodyBytes:    16 << 20,
-	attempts:        5,
-	firstDelay:      100 * time.Millisecond,
-	concurrency:     16,
-	protocol:        cebinding.HTTP,
-	maxBatchEvents:  10_000,
-	stallTimeout:    10 * time.Second,
-	shutdownTimeout: 25 * time.Second,
+	protocol:         cebinding.HTTP,
+	maxBodyBytes:     16 << 20,
+	attempts:         5,
+	firstDelay:       100 * time.Millisecond,
+	concurrency:      16,
+	maxBatchEvents:   10_000,
+	batchConcurrency: 16,
+	maxBytesInFlight: 64 << 20,
+	stallTimeout:     10 * time.Second,
+	shutdownTimeout:  25 * time.Second,
 }
 
+// configure applies opts to the defaults. The result may be shared, so a caller
+// that wants to change it has to copy it first.
 func configure[O any](opts []O, apply func(O, *config)) *config {
 	if len(opts) == 0 {
 		return &defaults
@@ -76,33 +91,36 @@ func configure[O any](opts []O, apply func(O, *config)) *config {
 	for _, opt := range opts {
 		apply(opt, &c)
 	}
-	if err := c.write.Check(); err != nil {
-		c.refuse("%w", err)
+	if c.signer != nil && c.write.Binary {
+		c.addError("WithSigner cannot be used with WithBinary: %w", errUnsignedAttributes)
+	} else if err := c.write.Check(); err != nil {
+		c.addError("%w", err)
 	}
 	return &c
 }
 
-func (c *config) refuse(format string, args ...any) {
+func (c *config) addError(format string, args ...any) {
 	c.err = errors.Join(c.err, fmt.Errorf("cehttp: "+format, args...))
 }
 
 func (c *config) log() *slog.Logger { return cmp.Or(c.logger, slog.Default()) }
 
+// positive returns n, and records an error in c unless n is above zero.
 func positive[N int | time.Duration](c *config, optionName string, n N) N {
 	if n <= 0 {
-		c.refuse("%s needs a value above zero, not %v", optionName, n)
+		c.addError("%s needs a value above zero, not %v", optionName, n)
 	}
 	return n
 }
 
-// WithBearerToken has a sender present token, and a receiver demand it. A
-// receiver given several takes any of them, which lets a token be rotated.
-// White space around the token is dropped, and an empty token is an error.
+// WithBearerToken makes a sender present token, and a receiver require it. A
+// receiver that is given several tokens accepts any of them, so that a token can
+// be rotated. White space around the token is dropped, and an empty token is an error.
 func WithBearerToken(token string) Option {
 	token = strings.TrimSpace(token)
 	return option(func(c *config) {
 		if token == "" {
-			c.refuse("WithBearerToken was given an empty token")
+			c.addError("WithBearerToken was given an empty token")
 		}
 		c.tokens = append(c.tokens, token)
 		c.setHeader("Authorization", "Bearer "+token)
@@ -115,39 +133,8 @@ func WithLogger(logger *slog.Logger) Option {
 	return option(func(c *config) { c.logger = logger })
 }
 
-// WithMaxBodyBytes limits the body of a request, or of a reply, before and after
-// decompression. The default is 16 MiB.
+// WithMaxBodyBytes limits the body of a request, or of a reply, both before and
+// after decompression. The default is 16 MiB.
 func WithMaxBodyBytes(n int) Option {
 	return option(func(c *config) { c.maxBodyBytes = positive(c, "WithMaxBodyBytes", n) })
-}
-
-// WithMaxBatchEvents limits the events in a received batch. The default is 10,000.
-func WithMaxBatchEvents(n int) HandlerOption {
-	return option(func(c *config) { c.maxBatchEvents = positive(c, "WithMaxBatchEvents", n) })
-}
-
-// WithoutPercentDecoding has a receiver take header values as they are. Use it
-// when the senders use the Go, Java or JavaScript SDK, which do not encode, and
-// an attribute can hold text such as "%20".
-func WithoutPercentDecoding() HandlerOption {
-	return option(func(c *config) { c.protocol = cebinding.HTTP.WithoutPercentDecoding() })
-}
-
-// WithAllowedOrigins has a receiver answer the webhook validation handshake, and
-// consent to senders with these DNS names, or to all for "*". The handshake
-// authenticates nobody: use [WithBearerToken] for that.
-func WithAllowedOrigins(origins ...string) HandlerOption {
-	return option(func(c *config) { c.origins = append(c.origins, origins...) })
-}
-
-// WithStallTimeout sets how long [Serve] waits for each 128 KiB of a request or
-// a response. Headers get half of it. The default is 10 seconds.
-func WithStallTimeout(d time.Duration) HandlerOption {
-	return option(func(c *config) { c.stallTimeout = positive(c, "WithStallTimeout", d) })
-}
-
-// WithShutdownTimeout sets how long [Serve] lets running handlers finish before
-// it cancels them. The default is 25 seconds.
-func WithShutdownTimeout(d time.Duration) HandlerOption {
-	return option(func(c *config) { c.shutdownTimeout = positive(c, "WithShutdownTimeout", d) })
 }

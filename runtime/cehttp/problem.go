@@ -24,7 +24,7 @@ type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail,omitempty"`
-	// Batch is there if the events of a batch were handled, and some failed.
+	// Batch is set if the events of a batch were handled, and some failed.
 	Batch *batchOutcome `json:"batch,omitempty"`
 
 	retryAfter time.Duration
@@ -40,6 +40,8 @@ type batchFailure struct {
 	Index  int    `json:"index"`
 	Status int    `json:"status"`
 	Detail string `json:"detail,omitempty"`
+	// NotStarted is true if the receiver ran out of time before it reached the event.
+	NotStarted bool `json:"notStarted,omitempty"`
 }
 
 func newProblem(status int, detail string) *problem {
@@ -53,7 +55,7 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:maxDetailBytes], "") + "..."
 }
 
-// problemFor returns nil for a nil refusal.
+// problemFor returns the problem for a refused event, or nil for a nil refusal.
 func problemFor(refusal *answer.Refusal) *problem {
 	if refusal == nil {
 		return nil
@@ -63,19 +65,24 @@ func problemFor(refusal *answer.Refusal) *problem {
 	return p
 }
 
-// requestProblem answers a request that could not be read.
+// requestProblem returns the problem for a request that could not be read.
 func requestProblem(err error) *problem {
 	switch {
 	case errors.Is(err, ErrTooLarge):
 		return newProblem(http.StatusRequestEntityTooLarge, err.Error())
-	case runtime.IsPermanent(err):
-		return problemFor(answer.Invalid(err))
 	case errors.Is(err, ErrUnauthorized):
 		return newProblem(http.StatusUnauthorized, err.Error())
+	case runtime.IsPermanent(err):
+		return problemFor(answer.Invalid(err))
+	case errors.Is(err, errBusy):
+		p := newProblem(http.StatusServiceUnavailable, err.Error())
+		p.retryAfter = time.Second
+		return p
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return newProblem(http.StatusRequestTimeout, "the body came too slowly")
 	default:
-		return newProblem(http.StatusBadRequest, "the body could not be read to its end")
+		// The connection broke, perhaps at a proxy. A 400 would make the sender drop a good event.
+		return newProblem(http.StatusRequestTimeout, "the body did not arrive in full")
 	}
 }
 
@@ -83,12 +90,6 @@ func (p *problem) write(w http.ResponseWriter) {
 	header := w.Header()
 	header.Set("Content-Type", problemMediaType)
 	header.Set("X-Content-Type-Options", "nosniff")
-	switch p.Status {
-	case http.StatusUnauthorized:
-		header.Set("WWW-Authenticate", "Bearer")
-	case http.StatusRequestEntityTooLarge, http.StatusRequestTimeout:
-		header.Set("Connection", "close") // Or net/http would wait for more of the body.
-	}
 	if p.Status == http.StatusTooManyRequests || p.retryAfter > 0 {
 		header.Set("Retry-After", strconv.FormatFloat(math.Ceil(p.retryAfter.Seconds()), 'f', 0, 64))
 	}

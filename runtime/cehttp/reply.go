@@ -1,6 +1,7 @@
 package cehttp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 )
 
 // ErrCannotReply is the cause when there is no response for a reply to go in.
-var ErrCannotReply = errors.New("a reply needs a running handler of one event that came over HTTP, and there can be only one")
+var ErrCannotReply = errors.New("cannot reply: only a running handler of a single HTTP event can reply, and only once")
 
 // Replier returns the Sender for reply events, as Knative uses them. Called with
 // a handler's context, it puts one event in the response, in the version of the
@@ -33,7 +34,7 @@ func sendReply(ctx context.Context, events ...*runtime.Event) error {
 
 type replyKey struct{}
 
-// replyContext is the context of a handler, with room for its reply.
+// replyContext is the context of a handler. It stores the handler's reply.
 type replyContext struct {
 	context.Context
 	specVersion string
@@ -61,8 +62,9 @@ func (c *replyContext) setReply(e *runtime.Event) error {
 	if c.closed {
 		return ErrCannotReply
 	}
-	// The body is written later, by when the handler may have reused e.Data.
-	c.reply, c.closed = message{reply.header, append([]byte(nil), reply.body...)}, true
+	// The handler may reuse e.Data before the response is written.
+	reply.body = bytes.Clone(reply.body)
+	c.reply, c.closed = reply, true
 	return nil
 }
 
@@ -75,19 +77,31 @@ func (c *replyContext) close() message {
 }
 
 func (m message) writeReply(w http.ResponseWriter) {
-	w.Header()["Content-Type"] = nil // Or net/http would guess one.
+	w.Header()["Content-Type"] = nil // Otherwise net/http would guess one.
 	maps.Copy(w.Header(), m.header)
 	w.WriteHeader(http.StatusOK)
 	_, _ = w.Write(m.body) // If the client has gone, it sends its event again.
 }
 
 // handleReply passes the events in a successful response, if it has any, to the
-// reply handler. With an error it says whether to try the delivery again.
+// reply handler. With an error it reports whether to try the delivery again.
 func (s *Sender) handleReply(ctx context.Context, response *http.Response) (retry bool, err error) {
-	if !cebinding.HTTP.HasEvent(cebinding.Pairs(response.Header)) {
+	// Knative's data-plane contract says that the body of a 202 is never a reply.
+	if response.StatusCode == http.StatusAccepted || !cebinding.HTTP.HasEvent(cebinding.Pairs(response.Header)) {
 		return false, nil
 	}
-	events, _, err := s.config.readEvents(response.Header, response.Body, response.ContentLength, nil)
+	if s.config.replies == nil {
+		s.warnOfDroppedReply.Do(func() {
+			s.config.log().WarnContext(ctx, "the target replies with events, which are dropped because the sender has no WithReplyHandler",
+				"host", s.target.request.URL.Host)
+		})
+		return false, nil
+	}
+	var events []*runtime.Event
+	body, err := s.config.readBody(response.Header, response.Body, response.ContentLength, nil)
+	if err == nil {
+		events, _, err = s.config.parseEvents(response.Header, body)
+	}
 	if err != nil {
 		return !runtime.IsPermanent(err), fmt.Errorf("reading the reply: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -13,99 +14,88 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 )
 
-const (
-	// maxWait is the longest that Send sleeps at a time. Asked for more, it returns.
-	maxWait = 30 * time.Second
-	// maxPause keeps one wild Retry-After from stopping a Sender for good.
-	maxPause = 5 * time.Minute
-)
-
-// deliver tries events in one request until each is settled or the attempts are
-// used up, and returns how many are left that another attempt could get through.
-// A retry has the same bytes, less any events that the receiver has settled.
-func (s *Sender) deliver(ctx context.Context, events []*outgoing) (left int) {
+// deliver sends events in one request, and retries until each is accepted or
+// refused for good, or the attempts are used up. A retry leaves out the events that
+// need none. It returns how many events failed in a way that a retry could fix.
+func (s *Sender) deliver(ctx context.Context, events []*outgoing) (retryable int) {
 	m := s.messageFor(events)
 	delays := backoff.ExponentialBackOff{
-		InitialInterval: s.config.firstDelay, Multiplier: 2, MaxInterval: maxWait,
+		InitialInterval:     s.config.firstDelay,
+		Multiplier:          2,
+		MaxInterval:         maxRetryWait,
 		RandomizationFactor: backoff.DefaultRandomizationFactor,
 	}
-	for attempt := 1; ; attempt++ {
-		if retry, err := s.waitOutPause(ctx); err != nil {
-			return len(settle(events, err, retry))
+	for failedAttempts := 0; ; {
+		if err := s.throttle.wait(ctx); err != nil {
+			return giveUp(events, err)
 		}
 		retry, err := s.post(ctx, m, len(events))
-		again := settle(events, err, retry)
-		if len(again) == 0 || attempt == s.config.attempts {
-			return len(again)
-		}
-		delay := max(min(delays.NextBackOff(), maxWait), askedDelay(err))
-		s.config.log().DebugContext(ctx, "delivery failed", "events", len(again), "attempt", attempt, "delay", delay, "error", err)
-		if err := sleep(ctx, delay); err != nil {
-			for _, o := range again {
-				if !errors.Is(o.err, err) {
-					o.err = fmt.Errorf("%w (not retried: %w)", o.err, err)
-				}
-			}
-			return len(again)
+		again := recordAttempt(events, err, retry)
+		if len(again) == 0 {
+			return 0
 		}
 		if len(again) < len(events) {
 			events, m = again, s.messageFor(again)
+			// A receiver that only ran out of time for a long batch is making progress.
+			if !slices.ContainsFunc(again, func(o *outgoing) bool { return !o.notStarted }) {
+				continue
+			}
+		}
+		if failedAttempts++; failedAttempts == s.config.attempts {
+			return len(events)
+		}
+		delay := max(min(delays.NextBackOff(), maxRetryWait), requestedDelay(err))
+		s.config.log().DebugContext(ctx, "delivery failed", "events", len(events), "attempt", failedAttempts, "delay", delay, "error", err)
+		if err := sleepBeforeRetry(ctx, delay); err != nil {
+			return giveUp(events, err)
 		}
 	}
-}
-
-// askedDelay returns the wait that the reply handler or the receiver asked for, or zero.
-func askedDelay(err error) time.Duration {
-	delay, _ := runtime.RetryDelay(err)
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		return max(delay, status.RetryAfter)
-	}
-	return delay
 }
 
 func (s *Sender) messageFor(events []*outgoing) message {
 	if s.config.batchSize == 0 {
 		return events[0].message
 	}
-	envelopes := make([][]byte, len(events))
-	for i, o := range events {
-		envelopes[i] = o.body
-	}
-	return s.config.batchMessage(envelopes)
+	return s.config.batchMessage(events)
 }
 
-// post makes one attempt. With an error it says whether another can help.
+// post makes one attempt to send m, which holds count events. With an error it
+// reports whether another attempt can help.
 func (s *Sender) post(ctx context.Context, m message, count int) (retry bool, err error) {
-	attemptCtx, cancel := s.target.attempt(ctx)
+	if m, err = s.config.sign(m); err != nil {
+		return true, err
+	}
+	attemptCtx, cancel := s.target.withTimeout(ctx)
 	defer cancel()
 	response, err := s.target.do(attemptCtx, http.MethodPost, m)
 	if err != nil {
 		return true, err
 	}
 	defer drain(response)
-	switch {
-	case !succeeded(response):
-		status := s.target.statusError(response, count)
-		s.startPause(status)
-		return answer.Retryable(status.StatusCode), status
-	case s.config.replies != nil:
+	if succeeded(response) {
 		return s.handleReply(ctx, response)
-	default:
-		return false, nil
 	}
+	status := s.target.statusError(response, count)
+	s.throttle.noteRefusal(status)
+	return answer.Retryable(status.StatusCode), status
 }
 
-// settle records the outcome of an attempt, and returns the events to try again.
-func settle(events []*outgoing, err error, retry bool) (again []*outgoing) {
-	// Not errors.As: a StatusError inside another error is about another request.
-	status, _ := err.(*StatusError) //nolint:errorlint // See above.
+// recordAttempt stores the result of an attempt in each event, and returns those to try again.
+func recordAttempt(events []*outgoing, err error, retry bool) (again []*outgoing) {
+	var perEvent map[int]*StatusError
+	// Not errors.As: a StatusError inside a reply handler's error is about another request.
+	if status, ok := err.(*StatusError); ok { //nolint:errorlint // See above.
+		perEvent = status.perEvent
+	}
 	for i, o := range events {
-		o.err, o.retryable = err, retry
-		if status != nil && status.perEvent != nil {
+		o.attempts++
+		switch own := perEvent[i]; {
+		case perEvent == nil:
+			o.err, o.retryable, o.notStarted = err, retry, false
+		case own == nil:
 			o.err, o.retryable = nil, false
-			if own := status.perEvent[i]; own != nil {
-				o.err, o.retryable = own, answer.Retryable(own.StatusCode)
-			}
+		default:
+			o.err, o.retryable, o.notStarted = own, answer.Retryable(own.StatusCode), own.notStarted
 		}
 		if o.retryable {
 			again = append(again, o)
@@ -114,61 +104,26 @@ func settle(events []*outgoing, err error, retry bool) (again []*outgoing) {
 	return again
 }
 
-// pause is a response that holds back every request: 429 for a while, 410 for good.
-type pause struct {
-	cause *StatusError
-	until time.Time
+// giveUp records why events get no further attempt, and returns how many they are.
+func giveUp(events []*outgoing, reason error) int {
+	for _, o := range events {
+		o.retryable = true
+		if o.err == nil {
+			o.err = fmt.Errorf("not sent: %w", reason)
+		} else if !errors.Is(o.err, reason) {
+			o.err = fmt.Errorf("%w (not retried: %w)", o.err, reason)
+		}
+	}
+	return len(events)
 }
 
-func (s *Sender) startPause(status *StatusError) {
-	if status.StatusCode != http.StatusGone && (status.StatusCode != http.StatusTooManyRequests || status.RetryAfter == 0) {
-		return
+// requestedDelay returns the wait that the receiver or the reply handler asked for, or zero.
+func requestedDelay(err error) time.Duration {
+	if delay, ok := runtime.RetryDelay(err); ok {
+		return delay
 	}
-	next := &pause{cause: status, until: time.Now().Add(min(status.RetryAfter, maxPause))}
-	for {
-		current := s.pause.Load()
-		outlasted := current != nil && !next.final() && (current.final() || current.until.After(next.until))
-		if outlasted || s.pause.CompareAndSwap(current, next) {
-			return
-		}
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.RetryAfter
 	}
-}
-
-func (p *pause) final() bool { return p.cause.StatusCode == http.StatusGone }
-
-// waitOutPause returns nil once requests may be made. With an error it says whether they ever may.
-func (s *Sender) waitOutPause(ctx context.Context) (retry bool, err error) {
-	for {
-		p := s.pause.Load()
-		if p == nil || !p.final() && !time.Now().Before(p.until) {
-			return false, nil
-		}
-		if p.final() {
-			return false, fmt.Errorf("not sent, as the target is retired: %w", p.cause)
-		}
-		if err := sleep(ctx, time.Until(p.until)); err != nil {
-			return true, fmt.Errorf("not sent, as the target asked for a pause (%w): %w", err, p.cause)
-		}
-	}
-}
-
-var errWaitTooLong = fmt.Errorf("the wait would be longer than %v", maxWait)
-
-// sleep waits for delay. It fails at once if it could not see the wait through.
-func sleep(ctx context.Context, delay time.Duration) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if delay > maxWait {
-		return errWaitTooLong
-	}
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
-		return context.DeadlineExceeded
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-		return nil
-	}
+	return 0
 }

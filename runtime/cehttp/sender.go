@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
@@ -14,58 +15,69 @@ import (
 const (
 	// maxBatchBytes keeps a batch within the body limits that receivers commonly have.
 	maxBatchBytes = 1 << 20
-	// After this many requests in a row have used up their attempts, a call takes
-	// the target to be down, so that a long list of events does not fail one by one.
-	maxExhausted = 16
+	// maxFailuresInARow is how many requests of one call may use up their attempts, one
+	// after another, before the call takes the target to be down and sends no more.
+	maxFailuresInARow = 16
+	// maxReportedDelay caps the Retry-After that a failed Send passes on, so that a
+	// target cannot park a consumer's events for years.
+	maxReportedDelay = 24 * time.Hour
 )
 
 // Sender is a [runtime.Sender] that posts events to one URL. It is safe for
-// concurrent use, and needs no closing.
+// concurrent use, and does not have to be closed.
 type Sender struct {
-	config *config
-	target *target
-	pause  atomic.Pointer[pause]
+	config   *config
+	target   *target
+	throttle *throttle
+
+	warnOfDroppedReply sync.Once
 }
 
-// NewSender returns a Sender for an http or https URL. By default it writes
-// version 1.0 in binary mode, and structured JSON for an event that not every
-// receiver would read right from headers.
+// NewSender returns a Sender for an http or https URL. By default it writes version
+// 1.0 in binary mode. It uses structured JSON for an event whose attributes some
+// receiver would misread from headers.
 func NewSender(url string, opts ...SenderOption) (*Sender, error) {
 	c := *configure(opts, SenderOption.applyToSender)
-	if c.err != nil {
+	switch {
+	case c.err != nil:
 		return nil, c.err
-	}
-	if c.batchSize > 0 {
-		if c.write.Binary {
-			return nil, errors.New("cehttp: WithBatch and WithBinary exclude each other")
-		}
-		if !c.write.HasBatches() {
-			return nil, fmt.Errorf("cehttp: WithBatch cannot go with WithSpecVersion(%q), which has no batches", c.write.SpecVersion)
-		}
+	case c.batchSize > 0 && c.write.Binary:
+		return nil, errors.New("cehttp: WithBatch cannot be used with WithBinary")
+	case c.batchSize > 0 && !c.write.HasBatches():
+		return nil, fmt.Errorf("cehttp: WithBatch cannot be used with WithSpecVersion(%q), which has no batches", c.write.SpecVersion)
 	}
 	t, err := newTarget(url, &c)
 	if err != nil {
 		return nil, err
 	}
-	return &Sender{config: &c, target: t}, nil
+	if c.batchSize > 0 {
+		c.addHeader("Prefer", waitPreference(t.timeout))
+	}
+	return &Sender{config: &c, target: t, throttle: newThrottle()}, nil
 }
 
-// outgoing is one event of a Send call, and what has become of it.
+// outgoing is one event of a Send call, and the result of sending it so far.
 type outgoing struct {
-	// message is the event's request, or only its part of the body when batching.
+	// message is the event's request. When batching, its body is the event's part
+	// of the batch, and it has no headers.
 	message
 	index int
 	key   string
 
+	attempts  int
 	err       error
 	retryable bool
+	// notStarted is true if the receiver ran out of time before it reached the event.
+	notStarted bool
 }
 
 // Send delivers events, and returns nil if all were accepted. Otherwise its error
 // is a [*runtime.SendError]. If one event is invalid, none is sent.
 //
 // Events that share a partition key are sent in order, and those after a failed
-// one are held back. Others are sent concurrently.
+// one are held back. Other events are sent concurrently.
+//
+// If the target asked for a delay, [runtime.RetryDelay] finds it in the error.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	prepared, err := runtime.PrepareSend(events, s.prepare)
 	if err != nil {
@@ -76,15 +88,18 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 		prepared[i].index = i
 		all[i] = &prepared[i]
 	}
-	if perRequest := max(s.config.batchSize, 1); len(all) <= perRequest {
+	if len(all) <= s.eventsPerRequest() {
 		s.sendLane(ctx, all, new(atomic.Int32))
 	} else {
-		s.sendLanes(ctx, splitIntoLanes(all, perRequest))
+		var failuresInARow atomic.Int32
+		runLanes(splitIntoLanes(all, s.eventsPerRequest()), s.config.concurrency, func(lane []*outgoing) {
+			s.sendLane(ctx, lane, &failuresInARow)
+		})
 	}
 	var failures []runtime.SendFailure
 	for i := range prepared {
 		if o := &prepared[i]; o.err != nil {
-			failures = append(failures, runtime.SendFailure{Index: i, Event: events[i], Err: o.err, Retryable: o.retryable})
+			failures = append(failures, o.failure(events[i]))
 		}
 	}
 	if failures != nil {
@@ -93,36 +108,41 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	return nil
 }
 
+func (s *Sender) eventsPerRequest() int { return max(s.config.batchSize, 1) }
+
 func (s *Sender) prepare(e *runtime.Event) (o outgoing, err error) {
+	e = s.config.withOverrides(e)
 	o.key = e.PartitionKey()
-	if s.config.batchSize > 0 {
-		o.body, err = s.config.write.Envelope(e)
-	} else {
+	if s.config.batchSize == 0 {
 		o.message, err = s.config.eventMessage(e, nil)
+		return o, err
 	}
+	if s.config.signer != nil {
+		o.id = eventMessageID(e)
+	}
+	o.body, err = s.config.write.Envelope(e)
 	return o, err
 }
 
-// splitIntoLanes makes lanes that can be sent independently, as each has all the
-// events of its keys, in order. Keys share a lane as far as they fit in one request.
-func splitIntoLanes(all []*outgoing, perRequest int) (lanes [][]*outgoing) {
-	byKey := map[string][]*outgoing{}
-	for _, o := range all {
-		if o.key != "" {
-			byKey[o.key] = append(byKey[o.key], o)
-		}
+func (o *outgoing) failure(e *runtime.Event) runtime.SendFailure {
+	err := o.err
+	_, hasDelay := runtime.RetryDelay(err)
+	if delay := requestedDelay(err); o.retryable && delay > 0 && !hasDelay {
+		err = runtime.RetryAfter(err, min(delay, maxReportedDelay))
 	}
-	for i, o := range all {
-		group := all[i : i+1]
-		if o.key != "" {
-			if group = byKey[o.key]; group[0] != o {
-				continue
-			}
+	return runtime.SendFailure{Index: o.index, Event: e, Err: err, Retryable: o.retryable, Attempts: o.attempts}
+}
+
+// splitIntoLanes divides events into lanes that can be sent concurrently. All the
+// events of a key are in one lane, in order. Several keys share a lane if their
+// events fit in one request together.
+func splitIntoLanes(all []*outgoing, perRequest int) (lanes [][]*outgoing) {
+	for _, group := range groupByKey(all, func(o *outgoing) string { return o.key }) {
+		if last := len(lanes) - 1; last >= 0 && len(lanes[last])+len(group) <= perRequest {
+			lanes[last] = append(lanes[last], group...)
+		} else {
+			lanes = append(lanes, group)
 		}
-		if len(lanes) == 0 || len(lanes[len(lanes)-1])+len(group) > perRequest {
-			lanes = append(lanes, nil)
-		}
-		lanes[len(lanes)-1] = append(lanes[len(lanes)-1], group...)
 	}
 	for _, lane := range lanes {
 		slices.SortFunc(lane, func(a, b *outgoing) int { return a.index - b.index })
@@ -130,43 +150,30 @@ func splitIntoLanes(all []*outgoing, perRequest int) (lanes [][]*outgoing) {
 	return lanes
 }
 
-func (s *Sender) sendLanes(ctx context.Context, lanes [][]*outgoing) {
-	var taken, exhausted atomic.Int32
-	var workers sync.WaitGroup
-	for range min(len(lanes), s.config.concurrency) {
-		workers.Go(func() {
-			for n := int(taken.Add(1)); n <= len(lanes); n = int(taken.Add(1)) {
-				s.sendLane(ctx, lanes[n-1], &exhausted)
-			}
-		})
-	}
-	workers.Wait()
-}
-
-// sendLane sends events one request after another, and reorders lane. Exhausted
-// counts the call's requests in a row that no attempt got through.
-func (s *Sender) sendLane(ctx context.Context, lane []*outgoing, exhausted *atomic.Int32) {
+// sendLane sends the events of a lane, one request after another, and overwrites
+// the lane's elements as it does so. All lanes of a call share failuresInARow.
+func (s *Sender) sendLane(ctx context.Context, lane []*outgoing, failuresInARow *atomic.Int32) {
 	failedKeys := map[string]bool{}
 	for len(lane) > 0 {
 		request, size := lane[:0], 0
-		for ; len(lane) > 0 && len(request) < max(s.config.batchSize, 1); lane = lane[1:] {
+		for ; len(lane) > 0 && len(request) < s.eventsPerRequest(); lane = lane[1:] {
 			o := lane[0]
+			if failedKeys[o.key] || failuresInARow.Load() >= maxFailuresInARow {
+				o.err, o.retryable = runtime.ErrNotSent, true
+				continue
+			}
 			if size += len(o.body); size > maxBatchBytes && len(request) > 0 {
 				break
 			}
-			if failedKeys[o.key] || exhausted.Load() >= maxExhausted {
-				o.err, o.retryable, size = runtime.ErrNotSent, true, size-len(o.body)
-			} else {
-				request = append(request, o)
-			}
+			request = append(request, o)
 		}
 		if len(request) == 0 {
 			return
 		}
-		if left := s.deliver(ctx, request); left == len(request) {
-			exhausted.Add(1)
+		if retryable := s.deliver(ctx, request); retryable == len(request) {
+			failuresInARow.Add(1)
 		} else {
-			exhausted.Store(0)
+			failuresInARow.Store(0)
 		}
 		for _, o := range request {
 			if o.err != nil && o.key != "" {

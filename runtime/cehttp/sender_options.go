@@ -10,8 +10,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
 
-// WithSpecVersion writes events as version "1.0", which is the default, "0.3" or
-// "0.2", whatever version they were received in.
+// WithSpecVersion sets the version of CloudEvents that is written: "1.0", which is
+// the default, "0.3" or "0.2". The version that an event was received in does not matter.
 func WithSpecVersion(version string) SenderOption {
 	return option(func(c *config) { c.write.SpecVersion = version })
 }
@@ -22,13 +22,13 @@ func WithStructured() SenderOption {
 }
 
 // WithProtobufFormat writes each event, or each batch, in the protobuf event
-// format. It has no bearing on how the payload inside is encoded.
+// format. It does not change how the payload inside is encoded.
 func WithProtobufFormat() SenderOption {
 	return option(func(c *config) { c.write.Protobuf = true })
 }
 
-// WithBinary keeps to binary mode for a receiver that has no other. Attributes
-// are then percent-coded where they need it, which not every SDK undoes.
+// WithBinary always uses binary mode, for a receiver that reads no other. Attributes
+// are then percent-encoded where they need it, and not every SDK decodes them.
 func WithBinary() SenderOption {
 	return option(func(c *config) { c.write.Binary = true })
 }
@@ -49,7 +49,7 @@ func WithHeader(name, value string) SenderOption {
 	return option(func(c *config) {
 		switch {
 		case carriesEvent(name):
-			c.refuse("WithHeader cannot set %q, which carries the event", name)
+			c.addError("WithHeader cannot set %q, which carries the event", name)
 		case strings.EqualFold(name, "Host"):
 			c.host = value // net/http takes it from a field of the request.
 		default:
@@ -58,6 +58,7 @@ func WithHeader(name, value string) SenderOption {
 	})
 }
 
+// carriesEvent reports whether a header is part of how an event is written.
 func carriesEvent(header string) bool {
 	return cebinding.HTTP.IsAttributeHeader(header) || strings.EqualFold(header, "Content-Type") ||
 		strings.EqualFold(header, "Content-Encoding") || strings.EqualFold(header, "Content-Length")
@@ -66,9 +67,9 @@ func carriesEvent(header string) bool {
 func (c *config) setHeader(name, value string) {
 	notToken := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
 	if name == "" || strings.ContainsFunc(name, notToken) {
-		c.refuse("a header name is empty, or holds a space, a colon or the like")
+		c.addError("a header name is empty, or holds a character that HTTP does not allow, such as a space or a colon")
 	} else if strings.ContainsFunc(value, unicode.IsControl) {
-		c.refuse("the value for the header %s holds a control character", name)
+		c.addError("the value for the header %s holds a control character", name)
 	}
 	if c.header == nil {
 		c.header = http.Header{}
@@ -76,16 +77,21 @@ func (c *config) setHeader(name, value string) {
 	c.header.Set(name, value)
 }
 
-// WithOrigin makes deliveries webhook deliveries from origin, a DNS name. They
-// name their origin, and always have a content type and a body. See [Sender.Handshake].
+// addHeader adds a value to a header that may already have some.
+func (c *config) addHeader(name, value string) {
+	c.setHeader(name, strings.Join(append(c.header.Values(name), value), ", "))
+}
+
+// WithOrigin follows the CloudEvents webhook specification: every request names
+// origin, which is a DNS name, and has a content type and a body. See [Sender.Handshake].
 func WithOrigin(origin string) SenderOption {
 	return option(func(c *config) {
 		if origin == "" {
-			c.refuse("WithOrigin was given an empty origin")
+			c.addError("WithOrigin was given an empty origin")
 		}
 		c.write.NeedBody = true
 		c.setHeader(requestOriginHeader, origin)
-		c.setHeader("Origin", origin) // Its name in the first release of the specification.
+		c.setHeader("Origin", origin) // Version 1.0.0 of the specification used this header instead.
 	})
 }
 
@@ -95,14 +101,14 @@ func WithClient(client *http.Client) SenderOption {
 }
 
 // WithTimeout limits each attempt. The default is the Timeout of the client given
-// to [WithClient] if it has one, and else 30 seconds.
+// to [WithClient] if it has one, and otherwise 30 seconds.
 func WithTimeout(d time.Duration) SenderOption {
 	return option(func(c *config) { c.timeout = positive(c, "WithTimeout", d) })
 }
 
-// WithRetry sets how often an event is tried in all, and the delay before the
-// second attempt. Delays double, with jitter, up to 30 seconds. The default is 5
-// attempts and 100 milliseconds; 1 attempt turns retries off.
+// WithRetry sets the total number of attempts for an event, and the delay before
+// the second one. Delays double, with jitter, up to 30 seconds. The default is 5
+// attempts and 100 milliseconds. One attempt turns retries off.
 func WithRetry(attempts int, firstDelay time.Duration) SenderOption {
 	return option(func(c *config) {
 		c.attempts, c.firstDelay = positive(c, "WithRetry", attempts), max(firstDelay, 0)
@@ -120,6 +126,6 @@ func WithConcurrency(n int) SenderOption {
 func WithReplyHandler(h runtime.Handler) SenderOption {
 	return option(func(c *config) {
 		c.replies = h
-		c.setHeader("Prefer", "reply")
+		c.addHeader("Prefer", "reply")
 	})
 }

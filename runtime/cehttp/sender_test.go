@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -20,7 +20,8 @@ import (
 
 func TestStatuses(t *testing.T) {
 	for status, attempts := range map[int]int{
-		200: 1, 202: 1, 204: 1, 301: 1, 302: 1, 307: 1, 400: 1, 401: 1, 404: 1, 410: 1, 413: 1, 422: 1, 408: 3, 429: 3, 500: 3, 503: 3,
+		200: 1, 202: 1, 204: 1, 301: 1, 302: 1, 307: 1, 400: 1, 401: 1, 410: 1, 413: 1, 422: 1,
+		404: 3, 408: 3, 409: 3, 429: 3, 500: 3, 503: 3,
 	} {
 		for _, client := range []*http.Client{nil, {}} {
 			var requests journal
@@ -38,8 +39,13 @@ func TestStatuses(t *testing.T) {
 				if err != nil {
 					t.Errorf("%d: %v", status, err)
 				}
-			} else if statusOf(err) != status || failures(t, err)[0].Retryable != (attempts > 1) || status >= 400 && !strings.Contains(err.Error(), "the reason") {
-				t.Errorf("%d: got %+v", status, failures(t, err))
+				continue
+			}
+			if f := failures(t, err)[0]; statusOf(err) != status || f.Retryable != (attempts > 1) || f.Attempts != attempts {
+				t.Errorf("%d: got %+v", status, f)
+			}
+			if strings.Contains(err.Error(), "the reason") != (status >= 400) || strings.Contains(err.Error(), "3 attempts") != (attempts == 3) {
+				t.Errorf("%d: the error says %q", status, err)
 			}
 		}
 	}
@@ -72,7 +78,7 @@ func TestSecretsStayOutOfErrorsAndLogs(t *testing.T) {
 			var log journal
 			url := strings.Replace(base, "//", "//user:SECRET1@", 1) + "/hooks/SECRET2-0123456789?access_token=SECRET3&sig=SECRET4%2B0"
 			err := newSender(t, url, quickly, cehttp.WithClient(client), cehttp.WithBearerToken("SECRET5"), cehttp.WithHeader("X-Key", "SECRET6-0"),
-				cehttp.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))).Send(t.Context(), newEvent("i"))
+				logTo(&log)).Send(t.Context(), newEvent("i"))
 			if !failures(t, err)[0].Retryable || log.String() == "" || strings.Contains(err.Error()+log.String(), "SECRET") {
 				t.Errorf("got %v, and logged %s", err, &log)
 			}
@@ -96,6 +102,7 @@ func TestNewSenderRefusesMistakes(t *testing.T) {
 		"carries":         {cehttp.WithHeader("ce-id", "x")},
 		"header name":     {cehttp.WithHeader("a: SECRET", "")},
 		"control":         {cehttp.WithBearerToken("SECRET\r\nX: y")},
+		"WithSigner":      {cehttp.WithSigner(nil)},
 		"WithOrigin":      {cehttp.WithOrigin("")},
 		"WithBearerToken": {cehttp.WithBearerToken(" ")},
 	} {
@@ -135,7 +142,7 @@ func scripted(t *testing.T, answers []string, opts ...cehttp.SenderOption) (*ceh
 func TestBackoffAndRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		date := time.Now().Add(20 * time.Second).UTC().Format(http.TimeFormat)
-		sender, arrivals := scripted(t, []string{"500", "500 soon", "429 7", "503 " + date})
+		sender, arrivals := scripted(t, []string{"500", "500 soon", "429 7", "503 " + date}, cehttp.WithRetry(5, 100*time.Millisecond))
 		if err := sender.Send(t.Context(), newEvent("i")); err != nil {
 			t.Fatal(err)
 		}
@@ -184,20 +191,99 @@ func TestHugeRetryAfterIsNotWaitedFor(t *testing.T) {
 		if time.Since(start) != 0 || len(*arrivals) != 1 {
 			t.Errorf("%v passed, with requests at %v", time.Since(start), *arrivals)
 		}
-		time.Sleep(5 * time.Minute)
+		time.Sleep(time.Hour)
 		if err := sender.Send(t.Context(), newEvent("i")); err != nil {
 			t.Errorf("the pause has not ended: %v", err)
 		}
 	})
 }
 
-func TestGoneRetiresTheTarget(t *testing.T) {
-	sender, arrivals := scripted(t, []string{"410"})
-	for range 2 {
-		if err := sender.Send(t.Context(), newEvent("i")); statusOf(err) != 410 || failures(t, err)[0].Retryable || len(*arrivals) != 1 {
-			t.Errorf("got %v after %d requests", err, len(*arrivals))
+func TestGonePausesTheSender(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sender, arrivals := scripted(t, []string{"410"})
+		if f := failures(t, sender.Send(t.Context(), newEvent("refused")))[0]; statusOf(f.Err) != 410 || f.Retryable {
+			t.Errorf("the refused event got %+v", f)
+		}
+		held := failures(t, sender.Send(t.Context(), newEvent("held")))[0]
+		delay, _ := runtime.RetryDelay(held.Err)
+		if statusOf(held.Err) != 410 || !held.Retryable || held.Attempts != 0 || delay == 0 || len(*arrivals) != 1 {
+			t.Errorf("during the pause, got %+v with requests at %v", held, *arrivals)
+		}
+		time.Sleep(delay)
+		if err := sender.Send(t.Context(), newEvent("held")); err != nil {
+			t.Errorf("after the pause, got %v", err)
+		}
+	})
+}
+
+func TestForwardPassesBackWhatTheTargetSays(t *testing.T) {
+	for _, c := range []struct {
+		target     string
+		status     int
+		retryAfter string
+	}{
+		{"202", 204, ""},
+		{"400", 422, ""},
+		{"404", 500, ""},
+		{"503", 500, ""},
+		{"429 7", 429, "7"},
+		{"503 3600", 429, "3600"},
+		{"429 99999999999", 429, "86400"},
+	} {
+		sender, _ := scripted(t, []string{c.target}, cehttp.WithRetry(1, 0))
+		response := respond(cehttp.NewHandler(runtime.Forward(sender), quiet), written(t, newEvent("i")))
+		if response.Code != c.status || response.Header().Get("Retry-After") != c.retryAfter {
+			t.Errorf("%+v: got %d %v", c, response.Code, response.Header())
 		}
 	}
+}
+
+func TestSenderKeepsTheRateOfItsHandshake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var arrivals []time.Time
+		var mu sync.Mutex
+		rate := "7"
+		target := inProcess(func(w http.ResponseWriter, r *http.Request) {
+			mu.Lock()
+			defer mu.Unlock()
+			if r.Method == http.MethodOptions {
+				w.Header().Set("WebHook-Allowed-Origin", "*")
+				w.Header().Set("WebHook-Allowed-Rate", rate)
+			} else if arrivals = append(arrivals, time.Now()); len(arrivals) == 3 {
+				w.WriteHeader(http.StatusInternalServerError) // A retry counts against the rate too.
+			}
+		})
+		sender := newSender(t, "http://127.0.0.1", cehttp.WithOrigin("shop.example"), cehttp.WithClient(&http.Client{Transport: target}))
+		if _, err := sender.Handshake(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		var calls sync.WaitGroup
+		for range 2 {
+			calls.Go(func() {
+				if err := sender.Send(t.Context(), unkeyed(35)...); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		calls.Wait()
+		for i := 7; i < len(arrivals); i++ {
+			if span := arrivals[i].Sub(arrivals[i-7]); span < time.Minute || span > time.Minute+time.Second {
+				t.Errorf("request %d came %v after the seventh before it, want a minute", i, span)
+			}
+		}
+
+		hurried, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		err := sender.Send(hurried, newEvent("i"))
+		if delay, _ := runtime.RetryDelay(err); !failures(t, err)[0].Retryable || delay == 0 || len(arrivals) != 71 {
+			t.Errorf("a call with no time to wait got %v, after %d requests", err, len(arrivals))
+		}
+
+		rate = "*"
+		if _, err := sender.Handshake(t.Context()); err != nil || sender.Send(hurried, unkeyed(20)...) != nil {
+			t.Errorf("a new handshake did not lift the limit: %v", err)
+		}
+	})
 }
 
 func TestContextEndsRetries(t *testing.T) {
@@ -248,7 +334,7 @@ func TestConcurrentRequestsKeepTheirConnections(t *testing.T) {
 	defer server.Close()
 	sender := newSender(t, server.URL)
 	for range rounds {
-		if err := sender.Send(t.Context(), keyed(strings.Fields(strings.Repeat("- ", atOnce))...)...); err != nil {
+		if err := sender.Send(t.Context(), unkeyed(atOnce)...); err != nil {
 			t.Fatal(err)
 		}
 	}

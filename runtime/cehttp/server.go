@@ -13,10 +13,15 @@ import (
 )
 
 const (
-	// Room for an event of 64 KiB, which consumers should take, in headers alone.
+	// maxHeaderBytes has room for an event of 64 KiB that is all attributes, as the
+	// specification says that consumers should accept events of that size.
 	maxHeaderBytes = 128 << 10
-	// Longer than clients and load balancers usually keep a connection, so that they close it first.
-	idleTimeout = 2 * time.Minute
+	// idleTimeout is longer than load balancers keep an idle connection: Google's keep
+	// one for 600 seconds. If the server closed first, a request in transit would get a 502.
+	idleTimeout = 620 * time.Second
+
+	maxHTTP2Streams   = 100
+	http2StreamBuffer = 256 << 10
 )
 
 // ListenAndServe listens on the TCP address addr and calls [Serve].
@@ -29,49 +34,71 @@ func ListenAndServe(ctx context.Context, addr string, h runtime.Handler, opts ..
 }
 
 // Serve receives events on every path, as [NewHandler] does, and cuts off clients
-// that stall. When ctx ends it closes the listener and lets running handlers
-// finish, then returns nil. Their contexts have the values of ctx, and are
-// cancelled only at the shutdown timeout, which makes Serve return an error.
+// that stall. It speaks HTTP/1.1 and HTTP/2, with or without TLS.
+//
+// When ctx ends, Serve closes the listener, lets running handlers finish and returns
+// nil. A handler's context has the values of ctx, but is not cancelled with it. It is
+// cancelled at the shutdown timeout, and Serve then returns an error.
 func Serve(ctx context.Context, listener net.Listener, h runtime.Handler, opts ...HandlerOption) error {
-	c := configure(opts, HandlerOption.applyToHandler)
-	if c.err != nil {
+	receiver, err := newHandler(h, opts)
+	if err != nil {
 		listener.Close()
-		return c.err
+		return err
 	}
+	receiver.ownsServer = true
 	handlerCtx, cancelHandlers := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelHandlers()
-	var unused unusedConns
-	server := &http.Server{
-		Handler:           &handler{config: c, next: h, paced: true},
-		BaseContext:       func(net.Listener) context.Context { return handlerCtx },
-		ConnState:         unused.track,
-		ErrorLog:          slog.NewLogLogger(c.log().Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: c.stallTimeout / 2,
-		ReadTimeout:       c.stallTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-	}
-	server.RegisterOnShutdown(unused.close)
+	server := newServer(handlerCtx, receiver)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 
-	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
-		defer func() { <-failed }() // Only then is the listener sure to be closed.
+		defer func() { <-failed }() // The listener is closed by the time that server.Serve returns.
 	}
-	drainCtx, cancel := context.WithTimeout(handlerCtx, c.shutdownTimeout)
+	drainCtx, cancel := context.WithTimeout(handlerCtx, receiver.shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(drainCtx) != nil && drainCtx.Err() != nil {
 		server.Close()
-		return fmt.Errorf("cehttp: requests were still running after the shutdown timeout of %v: %w", c.shutdownTimeout, drainCtx.Err())
+		return fmt.Errorf("cehttp: requests were still running after the shutdown timeout of %v: %w", receiver.shutdownTimeout, drainCtx.Err())
 	}
 	return err
 }
 
-// unusedConns is the connections on which no request has arrived. Clients keep
-// such spares, and Shutdown would wait five seconds for them.
+// newServer returns a server for h whose requests have contexts derived from ctx.
+func newServer(ctx context.Context, h *handler) *http.Server {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true) // Knative and Cloud Run end TLS at their proxy.
+	var unused unusedConns
+	server := &http.Server{
+		Handler:           h,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnState:         unused.track,
+		ErrorLog:          slog.NewLogLogger(h.log().Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: h.stallTimeout / 2,
+		ReadTimeout:       h.stallTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		Protocols:         &protocols,
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:      maxHTTP2Streams,
+			MaxReceiveBufferPerStream: http2StreamBuffer,
+			// The connection can buffer as much as all its streams together, so a request
+			// that waits for the memory budget does not block the others.
+			MaxReceiveBufferPerConnection: maxHTTP2Streams * http2StreamBuffer,
+			MaxReadFrameSize:              smallBodyBytes,
+			WriteByteTimeout:              h.stallTimeout,
+		},
+	}
+	server.RegisterOnShutdown(unused.close)
+	return server
+}
+
+// unusedConns tracks the connections on which no request has arrived. Clients open
+// such spare connections, and Shutdown would wait five seconds for them.
 type unusedConns struct{ set sync.Map }
 
 func (u *unusedConns) track(conn net.Conn, state http.ConnState) {
@@ -85,31 +112,5 @@ func (u *unusedConns) track(conn net.Conn, state http.ConnState) {
 func (u *unusedConns) close() {
 	for conn := range u.set.Range {
 		conn.(net.Conn).Close()
-	}
-}
-
-// pacer moves the deadlines of a connection, so that they cut off a client that
-// stalls, and never a large body or a slow handler. A nil pacer does nothing.
-type pacer struct {
-	w       http.ResponseWriter
-	timeout time.Duration
-	steps   int
-}
-
-// stepBytes is how much has to pass within each timeout.
-const stepBytes = 128 << 10
-
-func (p *pacer) received(total int) {
-	if p != nil && total/stepBytes > p.steps {
-		p.steps = total / stepBytes
-		_ = http.NewResponseController(p.w).SetReadDeadline(time.Now().Add(p.timeout))
-	}
-}
-
-func (p *pacer) responding(size int) {
-	if p != nil {
-		// One step more, as net/http first waits for a body that was left unread.
-		steps := time.Duration(2 + size/stepBytes)
-		_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(steps * p.timeout))
 	}
 }

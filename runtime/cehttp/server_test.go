@@ -74,8 +74,8 @@ func TestLimits(t *testing.T) {
 	declared, chunked := newRequest(structured, ""), newRequest(structured, "")
 	declared.ContentLength, declared.Body = 200e6, io.NopCloser(io.MultiReader())
 	chunked.ContentLength, chunked.Body = -1, io.NopCloser(io.LimitReader(zeros{}, 200e6))
-	var megabyte bytes.Buffer
-	compressor := gzip.NewWriter(&megabyte)
+	var zipped bytes.Buffer
+	compressor := gzip.NewWriter(&zipped)
 	_, _ = io.CopyN(compressor, zeros{}, 1e6)
 	compressor.Close()
 	var headers, members, entries strings.Builder
@@ -92,7 +92,7 @@ func TestLimits(t *testing.T) {
 	}{
 		{"declared length", declared, 413, "16777216 bytes"},
 		{"chunked", chunked, 413, "16777216 bytes"},
-		{"gzip", newRequest(structured+"\nContent-Encoding: GZIP", strings.Repeat(megabyte.String(), 200)), 413, "16777216 bytes"},
+		{"gzip", newRequest(structured+"\nContent-Encoding: GZIP", strings.Repeat(zipped.String(), 200)), 413, "16777216 bytes"},
 		{"batch", newRequest(batch, "["+strings.Repeat(envelope("1.0", "")+",", 10_000)+envelope("1.0", "")+"]"), 413, "10000 events"},
 		{"JSON nesting", newRequest(structured, envelope("1.0", `,"data":`+strings.Repeat("[", 1e6)+strings.Repeat("]", 1e6))), 400, "depth"},
 		{"protobuf nesting", newRequest(protobuf, strings.Repeat("\x7B", 1e6)), 400, "protobuf"},
@@ -148,14 +148,53 @@ func TestStalledClientsAreCutOff(t *testing.T) {
 	}
 }
 
-func TestSlowHandlerOutlivesTheStallTimeout(t *testing.T) {
-	t.Parallel()
-	const timeout = 500 * time.Millisecond
+func TestSlowHandlerAndSteadyUploadOutliveTheStallTimeout(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start startFunc) {
+		server := start(func(ctx context.Context, _ *runtime.Event) error {
+			time.Sleep(time.Hour)
+			return ctx.Err()
+		})
+		for _, size := range []int{10, 128 << 10, 2 << 20} {
+			if status := server.post(t, io.LimitReader(slowZeros{}, int64(size)), size); status != 204 {
+				t.Errorf("%d bytes: got %d", size, status)
+			}
+		}
+	})
+}
+
+func TestIdleConnectionOutlastsThatOfGooglesLoadBalancers(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start startFunc) {
+		server := start(acceptAll)
+		first := server.send(t, newEvent("a"))
+		time.Sleep(601 * time.Second)
+		if err := errors.Join(first, server.send(t, newEvent("b"))); err != nil || server.dials.Load() != 1 {
+			t.Errorf("got %v after %d connections", err, server.dials.Load())
+		}
+	})
+}
+
+func TestHTTP2WithoutTLSIsServedAndDrained(t *testing.T) {
+	running, finish := make(chan struct{}), make(chan struct{})
 	address, stop := start(t, func(ctx context.Context, _ *runtime.Event) error {
-		time.Sleep(3 * timeout)
+		close(running)
+		<-finish
 		return ctx.Err()
-	}, cehttp.WithStallTimeout(timeout))
-	if err := errors.Join(newSender(t, "http://"+address, quickly).Send(t.Context(), newEvent("i")), stop()); err != nil {
+	}, cehttp.WithStallTimeout(time.Hour))
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	sender := newSender(t, "http://"+address, cehttp.WithClient(&http.Client{Transport: transport}), cehttp.WithRetry(1, 0))
+	spare := dial(t, address, "")
+	sent, stopped := make(chan error), make(chan error)
+	go func() { sent <- sender.Send(t.Context(), newEvent("i")) }()
+	select {
+	case <-running:
+	case err := <-sent:
+		t.Fatalf("the handler was not called: %v", err)
+	}
+	go func() { stopped <- stop() }()
+	readAll(spare) // It is closed once shutdown has begun.
+	close(finish)
+	if err := errors.Join(<-sent, <-stopped); err != nil {
 		t.Error(err)
 	}
 }

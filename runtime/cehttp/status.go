@@ -27,6 +27,8 @@ type StatusError struct {
 
 	// perEvent is not nil if the receiver said which events of a batch it did not accept.
 	perEvent map[int]*StatusError
+	// notStarted is true for an event of a batch that the receiver had no time for.
+	notStarted bool
 }
 
 func (e *StatusError) Error() string {
@@ -37,15 +39,16 @@ func (e *StatusError) Error() string {
 	return text
 }
 
-// statusError reads the response to a request of count events.
+// statusError reads the response that refused a request of count events.
 func (t *target) statusError(response *http.Response, count int) *StatusError {
 	e := &StatusError{StatusCode: response.StatusCode, RetryAfter: parseRetryAfter(response.Header.Get("Retry-After"))}
 	if response.StatusCode/100 == 3 {
-		e.Reason = "redirects are not followed" // Its body and Location may repeat the URL.
+		e.Reason = "redirects are not followed" // The body and Location are left out, as they may repeat a secret URL.
 		return e
 	}
-	// What arrives before an error is still the best reason there is.
-	body, _ := io.ReadAll(io.LimitReader(response.Body, int64(count+8)*2*maxDetailBytes))
+	// The limit has room for an escaped detail for each event, and for the rest of a problem.
+	limit := int64(count+8) * 2 * maxDetailBytes
+	body, _ := io.ReadAll(io.LimitReader(response.Body, limit)) // Part of a reason is better than none.
 	var p problem
 	if mediatype.Essence(response.Header.Get("Content-Type")) != problemMediaType || json.Unmarshal(body, &p) != nil {
 		p = problem{Detail: string(body)}
@@ -57,15 +60,20 @@ func (t *target) statusError(response *http.Response, count int) *StatusError {
 	perEvent := map[int]*StatusError{}
 	for _, failure := range p.Batch.Failures {
 		if failure.Index < 0 || failure.Index >= count || failure.Status < 400 || perEvent[failure.Index] != nil {
-			return e // A list that makes no sense vouches for no event.
+			return e // The list makes no sense, so no event counts as accepted.
 		}
-		perEvent[failure.Index] = &StatusError{StatusCode: failure.Status, Reason: t.reason(failure.Detail), RetryAfter: e.RetryAfter}
+		perEvent[failure.Index] = &StatusError{
+			StatusCode: failure.Status,
+			Reason:     t.reason(failure.Detail),
+			RetryAfter: e.RetryAfter,
+			notStarted: failure.NotStarted,
+		}
 	}
 	e.perEvent = perEvent
 	return e
 }
 
-// reason makes a receiver's text fit for an error: without secrets, short, and on one line.
+// reason prepares a receiver's text for an error: it removes secrets and line breaks, and shortens it.
 func (t *target) reason(text string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(t.secrets.Replace(text), "\uFFFD"), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
@@ -73,9 +81,9 @@ func (t *target) reason(text string) string {
 	return shorten(strings.Join(words, " "))
 }
 
-// parseRetryAfter reads seconds or an HTTP date. Anything else is no delay.
+// parseRetryAfter reads seconds or an HTTP date. It returns zero for anything else.
 func parseRetryAfter(text string) time.Duration {
-	// On overflow ParseUint gives the largest value, which is as good.
+	// On overflow ParseUint gives the largest value, which serves just as well.
 	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil || errors.Is(err, strconv.ErrRange) {
 		return time.Duration(min(seconds, math.MaxInt32)) * time.Second
 	}

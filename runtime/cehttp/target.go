@@ -14,39 +14,44 @@ import (
 	"time"
 )
 
-// defaultTransport is shared, so senders are cheap and need no closing. Unlike
-// net/http's, which keeps two idle connections per host, it suits concurrent senders.
-var defaultTransport = &http.Transport{
-	Proxy:                  http.ProxyFromEnvironment,
-	DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-	ForceAttemptHTTP2:      true,
-	TLSHandshakeTimeout:    10 * time.Second,
-	MaxIdleConns:           1024,
-	MaxIdleConnsPerHost:    256,
-	IdleConnTimeout:        90 * time.Second,
-	MaxResponseHeaderBytes: maxHeaderBytes,
-	WriteBufferSize:        32 << 10,
-	DisableCompression:     true,
-	// A timeout does not close an HTTP/2 connection, so without pings every retry would use a dead one.
-	HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
+// defaultTransport is shared, so that senders are cheap and do not have to be closed.
+var defaultTransport = newTransport()
+
+// newTransport returns a transport that suits concurrent senders. net/http's default
+// does not: it keeps only two idle connections for each host.
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    10 * time.Second,
+		MaxIdleConns:           1024,
+		MaxIdleConnsPerHost:    256,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		WriteBufferSize:        32 << 10,
+		DisableCompression:     true,
+		// A timeout does not close an HTTP/2 connection, so without pings every retry would use a dead one.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
+	}
 }
 
 // target is where a Sender sends. Its URL can hold secrets, so errors never show it.
 type target struct {
 	request *http.Request
-	// client is nil for the default transport, which needs nothing that a client adds.
+	// client is nil unless the user gave one. Requests then go straight to defaultTransport.
 	client  *http.Client
 	timeout time.Duration
-	// timedOut tells the end of an attempt from the end of the caller's context.
+	// timedOut is the cause when an attempt times out, as opposed to the caller's context ending.
 	timedOut error
 	secrets  *strings.Replacer
 }
 
-// newTarget also adds to c the headers that the URL calls for.
+// newTarget parses a URL. If the URL holds credentials, it adds the headers that they need to c.
 func newTarget(rawURL string, c *config) (*target, error) {
-	request, err := http.NewRequest(http.MethodPost, rawURL, nil)
-	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Hostname() == "" {
-		return nil, errors.New("cehttp: the target is not a valid URL that starts with http:// or https:// and names a host")
+	request, err := parseTarget(rawURL)
+	if err != nil {
+		return nil, fmt.Errorf("cehttp: %w", err)
 	}
 	if user := request.URL.User; user != nil && c.header.Get("Authorization") == "" {
 		password, _ := user.Password()
@@ -68,31 +73,42 @@ func newTarget(rawURL string, c *config) (*target, error) {
 	return t, nil
 }
 
-// attempt returns the context for one request and its response.
-func (t *target) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
+// parseTarget returns a request for a URL. Its error does not repeat the URL, which may be secret.
+func parseTarget(rawURL string) (*http.Request, error) {
+	request, err := http.NewRequest(http.MethodPost, rawURL, nil)
+	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Hostname() == "" {
+		return nil, errors.New("the target is not a valid URL that starts with http:// or https:// and names a host")
+	}
+	return request, nil
+}
+
+// withTimeout returns the context for one request and its response.
+func (t *target) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, t.timeout, t.timedOut)
 }
 
-// newRedactor hides what may be secret in text that a server has echoed. Short
-// parts of a URL or a header are taken for ordinary words.
+// newRedactor returns a replacer that hides secrets in text that a server has echoed.
+// Passwords and tokens are always hidden. Other parts of the URL and the headers are
+// hidden unless they are short, in which case they are probably ordinary words.
 func newRedactor(u *url.URL, c *config) *strings.Replacer {
 	const shortestValue, shortestSegment = 8, 16
 	password, _ := u.User.Password()
 	secrets := append([]string{password, u.Query().Get(tokenParameter)}, c.tokens...)
-	keep := func(shortest int, candidates ...string) {
+	addIfLong := func(shortest int, candidates ...string) {
 		secrets = append(secrets, slices.DeleteFunc(candidates, func(s string) bool { return len(s) < shortest })...)
 	}
-	keep(shortestValue, u.User.Username())
-	keep(shortestSegment, strings.Split(u.EscapedPath()+u.Path, "/")...)
-	keep(shortestValue, strings.Split(u.RawQuery, "&")...)
+	addIfLong(shortestValue, u.User.Username())
+	addIfLong(shortestSegment, strings.Split(u.EscapedPath()+u.Path, "/")...)
+	addIfLong(shortestValue, strings.Split(u.RawQuery, "&")...)
 	for _, values := range u.Query() {
-		keep(shortestValue, values...)
+		addIfLong(shortestValue, values...)
 	}
 	for name, values := range c.header {
 		if !strings.HasSuffix(name, "Origin") {
-			keep(shortestValue, strings.Fields(values[0])...)
+			addIfLong(shortestValue, strings.Fields(values[0])...)
 		}
 	}
+	// Longer secrets go first, in case one secret begins with another.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
@@ -103,6 +119,7 @@ func newRedactor(u *url.URL, c *config) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
+// do makes one request. Its error names the host, and never the whole URL.
 func (t *target) do(ctx context.Context, method string, m message) (response *http.Response, err error) {
 	request := t.request.WithContext(ctx)
 	request.Method = method
@@ -115,7 +132,7 @@ func (t *target) do(ctx context.Context, method string, m message) (response *ht
 	}
 	if err == nil {
 		if response.StatusCode == http.StatusSwitchingProtocols {
-			response.Body.Close() // It is the bare connection, which no timeout watches.
+			response.Body.Close() // This body is the raw connection, and reading it would ignore the timeout.
 		}
 		return response, nil
 	}

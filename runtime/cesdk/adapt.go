@@ -78,7 +78,7 @@ func Receiver(h runtime.Handler) func(context.Context, event.Event) error {
 
 // Handler returns a receiver function written for sdk-go as a Handler, such as
 // the fallback of a [runtime.Mux]. An HTTP result goes by its status: 2xx accepts
-// the event, and 4xx other than 408 and 429 is permanent. Any other result
+// the event, and 4xx other than 404, 408, 409 and 429 is permanent. Any other result
 // accepts the event if it is an ACK.
 func Handler[Result error](receive func(context.Context, event.Event) Result) runtime.Handler {
 	return runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
-// Refusal says that an event was not accepted. It holds nothing private.
+// Refusal says that an event was not accepted. It holds only what the sender may see.
 type Refusal struct {
 	Status     int
 	Detail     string
@@ -20,11 +20,18 @@ type Refusal struct {
 }
 
 // Retryable reports whether a status says that the same request can succeed later.
+// 404 and 409 do, by Knative's data-plane contract: the route may not exist yet,
+// or the event may still be in progress.
 func Retryable(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500
+	switch status {
+	case http.StatusNotFound, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return true
+	default:
+		return status >= 500
+	}
 }
 
-// Invalid refuses an event for what is wrong with it.
+// Invalid returns the refusal for an invalid event. The sender sees the text of err.
 func Invalid(err error) *Refusal {
 	status := http.StatusBadRequest
 	switch {
@@ -36,14 +43,16 @@ func Invalid(err error) *Refusal {
 	return &Refusal{Status: status, Detail: err.Error()}
 }
 
-// Handle calls h, and returns nil if it accepts e. Otherwise it logs the error.
+// Handle calls h, and returns nil if it accepts e. Otherwise it logs the error
+// and returns the refusal.
 func Handle(ctx context.Context, logger *slog.Logger, h runtime.Handler, e *runtime.Event) *Refusal {
 	_, err := runtime.Invoke(ctx, h, e)
 	if err == nil {
 		return nil
 	}
 	refusal := refuse(e, err)
-	level, details := slog.LevelWarn, []any{"type", e.Type, "source", e.Source, "id", e.ID, "status", refusal.Status, "error", err}
+	level := slog.LevelWarn
+	details := []any{"type", e.Type, "source", e.Source, "id", e.ID, "status", refusal.Status, "error", err}
 	if refusal.Status == http.StatusInternalServerError {
 		level = slog.LevelError
 	}
@@ -54,8 +63,8 @@ func Handle(ctx context.Context, logger *slog.Logger, h runtime.Handler, e *runt
 	return refusal
 }
 
-// refuse keeps the text of a handler's error private, unless it is about nothing
-// but the event that was sent.
+// refuse returns the refusal for a handler's error. The text of the error stays
+// private, unless it only says what is wrong with the event that was sent.
 func refuse(e *runtime.Event, err error) *Refusal {
 	if !runtime.ShouldRetry(e, err) {
 		if invalid, ok := errors.AsType[*runtime.InvalidEventError](err); ok && invalid.Concerns(e) {
