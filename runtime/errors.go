@@ -44,8 +44,8 @@ func (e *InvalidEventError) Concerns(event *Event) bool {
 
 func (e *InvalidEventError) permanent() bool { return e.Received }
 
-// verdict is an error that settles whether retrying can help. The outermost one
-// in a chain decides, so a failed Send hides whatever caused it.
+// verdict is an error that says whether retrying can help. The outermost one in
+// a chain decides, so a failed Send is retried whatever caused it.
 type verdict interface {
 	error
 	permanent() bool
@@ -56,7 +56,7 @@ type permanentError struct{ error }
 func (e permanentError) Unwrap() error { return e.error }
 func (permanentError) permanent() bool { return true }
 
-// Permanent marks a handler's error as one that retrying cannot mend: HTTP
+// Permanent marks a handler's error as one that retrying cannot fix: HTTP
 // answers 422, and a consumer dead-letters the event at once. Permanent(nil) is nil.
 func Permanent(err error) error {
 	if err == nil {
@@ -67,23 +67,34 @@ func Permanent(err error) error {
 
 // IsPermanent reports whether err was marked by [Permanent] or says that a
 // received event is invalid. It is false for a [*SendError], whatever the cause.
+//
+// For any error that comes out of a [Mux] or [Invoke], it is the opposite of
+// [ShouldRetry]: they mark the invalidity of some other event, which the handler
+// happened to read, as retryable.
 func IsPermanent(err error) bool {
 	v, ok := errors.AsType[verdict](err)
 	return ok && v.permanent()
 }
 
 // ShouldRetry reports whether a transport should deliver e again after its
-// handler returned err. Only [Permanent] and the invalidity of e itself say no.
-func ShouldRetry(e *Event, err error) bool {
-	v, ok := errors.AsType[verdict](err)
-	if !ok {
-		return err != nil
+// handler returned err. It is true for every error except one marked by
+// [Permanent], and one that says that e itself is invalid.
+func ShouldRetry(e *Event, err error) bool { return err != nil && !IsPermanent(resultFor(e, err)) }
+
+// resultFor returns err as the result of handling e. That another event is
+// invalid is no reason to give up on e, so such an error becomes retryable.
+func resultFor(e *Event, err error) error {
+	v, _ := errors.AsType[verdict](err)
+	if invalid, ok := v.(*InvalidEventError); ok && invalid.Received && !invalid.Concerns(e) {
+		return retryableError{err}
 	}
-	if invalid, ok := v.(*InvalidEventError); ok {
-		return !invalid.Concerns(e)
-	}
-	return !v.permanent()
+	return err
 }
+
+type retryableError struct{ error }
+
+func (e retryableError) Unwrap() error { return e.error }
+func (retryableError) permanent() bool { return false }
 
 type retryAfterError struct {
 	error

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -31,6 +32,15 @@ func TestOnlyPermanentAndTheEventsOwnInvalidityStopRetries(t *testing.T) {
 	} {
 		if got := runtime.ShouldRetry(e, test.err); got != test.retry {
 			t.Errorf("%s: ShouldRetry = %v", name, got)
+		}
+		handler := runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return test.err })
+		mux := runtime.NewMux()
+		mux.Fallback(handler)
+		_, invoked := runtime.Invoke(t.Context(), handler, e)
+		for _, err := range []error{invoked, mux.Handle(t.Context(), e)} {
+			if err != nil && (runtime.IsPermanent(err) == test.retry || runtime.ShouldRetry(e, err) != test.retry) || !errors.Is(err, test.err) {
+				t.Errorf("%s: IsPermanent and ShouldRetry disagree about %v", name, err)
+			}
 		}
 	}
 	if !runtime.IsPermanent(own) || runtime.IsPermanent(failedSend(own)) || !errors.Is(failedSend(runtime.Permanent(cause)), cause) {

@@ -2,14 +2,25 @@
 // [Event], the [Sender] and [Handler] interfaces, the [Mux] that routes events
 // by type, and the errors that decide whether an event is delivered again.
 //
-// Transports are in the packages below it: cehttp, cemem, cenats and cekafka.
+// Transports are in the packages below it: cehttp, cemem, cenats, cekafka and cepg.
+//
+// This package has the same name as the standard library's runtime. A file that
+// needs both gives one of them another name:
+//
+//	import (
+//		goruntime "runtime"
+//
+//		"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+//	)
+//
+// If the compiler says that runtime.NewMux is undefined, your editor has imported
+// the standard library's package. Replace that import with the one above.
 package runtime
 
 import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
 // Value is the typed value of an extension attribute.
@@ -28,6 +39,10 @@ type Attributes struct {
 
 	Time       time.Time
 	Extensions Extensions
+
+	// asReceived is nil unless the event was received although it departs from the
+	// specification. It lets Sendable tell the producer's mistakes from the program's.
+	asReceived *Attributes
 }
 
 // Event is a CloudEvent with its payload still encoded. Nil Data means that
@@ -44,13 +59,4 @@ const partitionKeyName = "partitionkey"
 func (a Attributes) PartitionKey() string {
 	key, _ := a.Extensions.Get(partitionKeyName)
 	return key.String()
-}
-
-// Validate checks the attributes against the CloudEvents specification. Its
-// error is an [*InvalidEventError] that names the attribute at fault.
-func (a Attributes) Validate() error {
-	if err := (*format.Attributes)(&a).Check(); err != nil {
-		return &InvalidEventError{ID: a.ID, Source: a.Source, Type: a.Type, Err: err}
-	}
-	return nil
 }

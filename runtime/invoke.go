@@ -28,7 +28,7 @@ func Invoke(ctx context.Context, h Handler, e *Event) (ignored bool, err error) 
 		}
 	}()
 	call := &invocation{Context: ctx}
-	err = h.Handle(call, e)
+	err = resultFor(e, h.Handle(call, e))
 	routing := call.routing.Load()
 	noteRouting(ctx, routing) // Invoke may run inside another call to Invoke.
 	return err == nil && routing == routedNowhere, err

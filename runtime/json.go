@@ -7,37 +7,53 @@ import (
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
-// MarshalJSON validates e and writes it in the JSON event format of its own
-// version. The few payloads that 0.2 cannot carry in JSON make it a 1.0 event.
+// MarshalJSON writes e in the JSON event format of its own version, if it is
+// [Sendable]. The few payloads that 0.2 cannot carry in JSON make it a 1.0 event.
 func (e Event) MarshalJSON() ([]byte, error) {
-	if err := e.Validate(); err != nil {
-		return nil, err
-	}
-	version, err := format.VersionNamed(e.SpecVersion)
+	valid, err := Sendable(&e)
 	if err != nil {
 		return nil, err
 	}
-	attributes := (*format.Attributes)(&e.Attributes)
-	text, err := format.JSON.Append(nil, version, attributes, e.Data)
+	text, err := valid.writeJSON(valid.SpecVersion)
 	if errors.Is(err, format.ErrPayloadUnfit) {
-		return format.JSON.Append(nil, format.V1, attributes, e.Data)
+		return valid.writeJSON(format.V1.Name)
 	}
 	return text, err
 }
 
-// UnmarshalJSON reads and validates an event of any version in the JSON event
-// format. As is usual with encoding/json, null leaves e as it is.
+func (e *Event) writeJSON(specVersion string) ([]byte, error) {
+	v, err := format.VersionNamed(specVersion)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := AppendFields(make([]Field, 0, format.UsualFields), &e.Attributes, v.Name)
+	if err != nil {
+		return nil, err
+	}
+	return format.JSON.Write(v, fields, e.DataSchema, e.Data)
+}
+
+// UnmarshalJSON reads an event of any version in the JSON event format, as a
+// receiver would. As is usual with encoding/json, null leaves e as it is.
 func (e *Event) UnmarshalJSON(text []byte) error {
 	if string(text) == "null" {
 		return nil
 	}
-	read, err := format.JSON.Read(text)
+	var read Event
+	err := format.JSON.Read(text, func(d *format.Document) error {
+		err := ReadFields(&read.Attributes, d.Fields)
+		if err == nil {
+			read.Data, read.DataContentType, err = lenient.Payload(d, read.DataContentType)
+		}
+		return err
+	})
 	if err != nil {
-		return &InvalidEventError{ID: read.ID, Source: read.Source, Type: read.Type, Received: true, Err: err}
+		return read.invalid(err, true)
 	}
-	*e = Event{Attributes: Attributes(read.Attributes), Data: read.Data}
+	*e = read
 	return nil
 }
 

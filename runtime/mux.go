@@ -137,7 +137,7 @@ func (m *Mux) Handle(ctx context.Context, e *Event) error {
 	if chain == nil {
 		return m.route(ctx, e)
 	}
-	return chain.Handle(ctx, e)
+	return resultFor(e, chain.Handle(ctx, e))
 }
 
 // handlerFor returns the handler for e, or an error that wraps ErrNoHandler.
@@ -165,12 +165,12 @@ func (m *Mux) handlerFor(e *Event) (Handler, error) {
 func (m *Mux) route(ctx context.Context, e *Event) error {
 	h, err := m.handlerFor(e)
 	if err != nil {
-		return &InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
+		return e.invalid(err, true)
 	}
 	if _, ignores := h.(ignoreEvent); ignores {
 		noteRouting(ctx, routedNowhere)
 	} else {
 		noteRouting(ctx, routedToHandler)
 	}
-	return h.Handle(ctx, e)
+	return resultFor(e, h.Handle(ctx, e))
 }

@@ -88,6 +88,9 @@ func (a Attributes) attributes() Attributes { return a }
 // cause's id, and correlationid to the cause's own or, at the start of a flow, to its id.
 func CausedBy(cause Cause) EventOption {
 	parent := cause.attributes()
+	if parent.asReceived != nil {
+		parent = parent.corrected()
+	}
 	correlation, _ := parent.Extensions.Get("correlationid")
 	if correlation.String() == "" {
 		correlation = ceattr.String(parent.ID)

@@ -82,5 +82,5 @@ func (e *SendError) Unwrap() []error {
 	return causes
 }
 
-// A handler that cannot send has not shown that its own event is hopeless.
+// A failed send says nothing about the event that the handler was given, so that event is retried.
 func (*SendError) permanent() bool { return false }

@@ -5,17 +5,6 @@ import "errors"
 // ErrNilEvent is the cause when a Send call is given a nil event.
 var ErrNilEvent = errors.New("the event is nil")
 
-// Sendable returns e in the form that a [Sender] passes on, or an
-// [*InvalidEventError] if it must not be sent. A valid event is returned as it
-// is. One that was received although it departs from the specification is
-// returned as a corrected copy, which shares its payload.
-func Sendable(e *Event) (*Event, error) {
-	if err := e.Validate(); err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
 // PrepareSend is the first step of a [Sender]: it converts every event of the
 // call before any is sent. If one cannot be converted, it returns a
 // [*SendError] that lists them all, so that a bad event never leaves a gap in

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Kind is one of the seven CloudEvents attribute types.
@@ -88,16 +89,23 @@ func checkString(text string) error {
 	}
 	for i, r := range text {
 		switch {
-		case ' ' <= r && r <= '~':
-		case r <= 0x9F:
-			return mismatch(KindString, text, fmt.Sprintf("it holds the control character %U", r))
-		case 0xFDD0 <= r && r <= 0xFDEF, r&0xFFFE == 0xFFFE:
-			return mismatch(KindString, text, fmt.Sprintf("it holds the noncharacter %U", r))
-		case r == '\uFFFD' && text[i:min(i+3, len(text))] != "\uFFFD":
+		case r == '\uFFFD' && !strings.HasPrefix(text[i:], "\uFFFD"):
 			return mismatch(KindString, text, "it is not UTF-8")
+		case AllowedInString(r):
+		case unicode.IsControl(r):
+			return mismatch(KindString, text, fmt.Sprintf("it holds the control character %U", r))
+		default:
+			return mismatch(KindString, text, fmt.Sprintf("it holds the noncharacter %U", r))
 		}
 	}
 	return nil
+}
+
+// AllowedInString reports whether a String may hold r. It may not hold a control character or a Unicode noncharacter.
+func AllowedInString(r rune) bool {
+	isControl := r < ' ' || '~' < r && r <= 0x9F
+	isNoncharacter := 0xFDD0 <= r && r <= 0xFDEF || r&0xFFFE == 0xFFFE
+	return !isControl && !isNoncharacter
 }
 
 func parseBoolean(text string) (bool, error) {

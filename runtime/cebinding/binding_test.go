@@ -76,7 +76,8 @@ func TestBrokerModeSelection(t *testing.T) {
 		{"NATS with a plain content type", nats, headers{"Content-Type": "application/json"}, envelope, `id="i"`},
 		{"NATS prefers ce-datacontenttype", nats, binary("CE-", headers{"Content-Type": "a/b", "ce-datacontenttype": "a/c"}), "", `"a/c"`},
 		{"Kafka without headers", kafka, nil, envelope, `id="i"`},
-		{"Kafka with a plain content type", kafka, headers{"content-type": "application/json"}, envelope, "invalid event: specversion"},
+		{"Kafka with a plain content type", kafka, headers{"content-type": "application/json"}, envelope, `id="i"`},
+		{"Kafka without an event", kafka, nil, "text", "invalid event: specversion: there is no ce_specversion header"},
 		{"a batch", kafka, headers{"content-type": "application/cloudevents-batch+json"}, "[]", "invalid event: unsupported content type"},
 	} {
 		e, err := c.protocol.Read(maps.All(c.headers), []byte(c.body))

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
 // coded is 1 for the bytes that a header value cannot hold as they are.
@@ -81,34 +80,28 @@ func unquote(text string) string {
 	return text
 }
 
-// unquoteJSON resolves text if the whole of it is one JSON string.
-func unquoteJSON(text string) string {
-	if strings.HasPrefix(text, `"`) {
-		if content, err := jsontext.AppendUnquote(nil, text); err == nil {
-			return string(content)
-		}
+// decodeValue returns the canonical string that a percent-coded header value stands for.
+func (p *Protocol) decodeValue(v *format.Version, name, text string) string {
+	isJSON := p.http && v.JSONHeaders
+	switch {
+	case isJSON && p.literalValues:
+		return lenient.UnquoteJSON(text)
+	case isJSON:
+		return lenient.Decoded(v, name, lenient.UnquoteJSON(text), lenient.UnquoteJSON(percentDecode(text)))
+	case p.literalValues:
+		return text
+	default:
+		text = unquote(text)
+		return lenient.Decoded(v, name, text, percentDecode(text))
 	}
-	return text
 }
 
-// decodeValue returns the canonical string that a header value stands for.
-func (p *Protocol) decodeValue(v *format.Version, name, text string) string {
-	var received, decoded string
-	switch {
-	case !p.settings.PercentCoded || p.literalValues:
-		return text
-	case p.http && v.JSONHeaders:
-		received, decoded = unquoteJSON(text), unquoteJSON(percentDecode(text))
-	default:
-		received = unquote(text)
-		decoded = percentDecode(received)
+func (p *Protocol) decodeFields(v *format.Version, fields []format.Field) {
+	for i, field := range fields {
+		if text := field.Value.String(); strings.HasPrefix(text, `"`) || strings.IndexByte(text, '%') >= 0 {
+			fields[i].Value = ceattr.String(p.decodeValue(v, field.Name, text))
+		}
 	}
-	// A sender that does not encode leaves the escapes of a URI as they are.
-	if len(decoded) != len(received) && (name == "source" || name == v.SchemaName || name == "dataref") &&
-		ceattr.KindURIRef.Check(decoded) != nil && ceattr.KindURIRef.Check(received) == nil {
-		return received
-	}
-	return decoded
 }
 
 // encodeJSONValue returns a header value of version 0.2. Core attributes stay

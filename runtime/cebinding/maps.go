@@ -1,7 +1,6 @@
 package cebinding
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,26 +14,24 @@ import (
 
 // joinMaps decodes the fields of a version that sends a Map extension as one
 // ce-name-key header per entry. Each Map becomes the text of a JSON object.
-func (p *Protocol) joinMaps(v *format.Version, fields []format.Field) ([]format.Field, error) {
+// A header that cannot be an entry stays an extension with a hyphen in its name.
+func (p *Protocol) joinMaps(v *format.Version, fields []format.Field) []format.Field {
 	objects := map[string]map[string]string{}
-	for _, field := range fields {
+	fields = slices.DeleteFunc(fields, func(field format.Field) bool {
 		name, key, isEntry := strings.Cut(field.Name, "-")
-		if !isEntry {
-			continue
-		}
-		if !v.IsExtension(name) {
-			return nil, fmt.Errorf("%s: the attribute is not a Map, so there is no header %.80q", name, field.Name)
+		if !isEntry || v.IsCore(name) {
+			return false
 		}
 		value, ok := p.entryValue(v, field.Value.String())
 		if earlier, repeated := objects[name][key]; !ok || repeated && earlier != value {
-			return nil, fmt.Errorf("extension %.80q: the entry %.80q is not UTF-8, or has two values", name, key)
+			return false
 		}
 		if objects[name] == nil {
 			objects[name] = map[string]string{}
 		}
 		objects[name][key] = value
-	}
-	fields = slices.DeleteFunc(fields, func(f format.Field) bool { return strings.Contains(f.Name, "-") })
+		return true
+	})
 	p.decodeFields(v, fields)
 	for name, entries := range objects {
 		var members []string
@@ -43,12 +40,16 @@ func (p *Protocol) joinMaps(v *format.Version, fields []format.Field) ([]format.
 		}
 		fields = append(fields, format.Field{Name: name, Value: ceattr.String("{" + strings.Join(members, ",") + "}")})
 	}
-	return fields, nil
+	return fields
 }
 
 // entryValue returns the JSON for the header value of a Map entry.
 func (p *Protocol) entryValue(v *format.Version, text string) (value string, ok bool) {
-	if raw := jsontext.Value(percentDecode(text)); v.JSONHeaders && raw.Format() == nil {
+	raw := jsontext.Value(text)
+	if !p.literalValues {
+		raw = jsontext.Value(percentDecode(text))
+	}
+	if v.JSONHeaders && raw.Format() == nil {
 		return string(raw), true
 	}
 	text = p.decodeValue(v, "", text)

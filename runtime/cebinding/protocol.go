@@ -98,7 +98,11 @@ func (p *Protocol) attributeName(header string) string {
 	if i := slices.Index(p.usualHeaders, header); i >= 0 {
 		return usualNames[i]
 	}
-	return string(format.AppendLower(make([]byte, 0, 32), header[len(p.settings.Prefix):]))
+	name := header[len(p.settings.Prefix):]
+	if lower := format.AppendLower(make([]byte, 0, 32), name); string(lower) != name {
+		return string(lower)
+	}
+	return name
 }
 
 // isEnvelope reports whether a content type selects structured or batch mode.

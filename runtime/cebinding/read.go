@@ -1,16 +1,15 @@
 package cebinding
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
 // ErrBatchTooLong is the cause when a batch has more events than [Protocol.ReadAll] was told to take.
@@ -29,14 +28,14 @@ func Pairs(header map[string][]string) iter.Seq2[string, string] {
 	}
 }
 
-// Read returns the one event in a message, validated. Its error is a received
-// [*runtime.InvalidEventError]. In binary mode the event keeps body and the
-// header values, so the caller must not reuse their memory.
+// Read returns the one event in a message. It accepts what [runtime.ReadFields]
+// accepts, and its error is a received [*runtime.InvalidEventError]. In binary mode
+// the event keeps body and the header values, so the caller must not reuse their memory.
 func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtime.Event, error) {
-	m := p.scan(headers)
+	m := p.scan(headers, body)
 	defer m.release()
 	e := new(runtime.Event)
-	if err := m.read(body, e); err != nil {
+	if err := m.readOne(e); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -44,121 +43,43 @@ func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtim
 
 // ReadAll is like Read, but also takes a batch of at most limit events.
 func (p *Protocol) ReadAll(headers iter.Seq2[string, string], body []byte, limit int) (events []*runtime.Event, batch bool, err error) {
-	m := p.scan(headers)
+	m := p.scan(headers, body)
 	defer m.release()
-	if !m.batch || m.err != nil {
-		one := new(struct { // The event and its list are allocated together.
-			event runtime.Event
-			list  [1]*runtime.Event
-		})
-		if err := m.read(body, &one.event); err != nil {
-			return nil, false, err
-		}
-		one.list[0] = &one.event
-		return one.list[:], false, nil
+	if m.batch && m.err == nil {
+		events, err = m.readBatch(limit)
+		return events, true, err
 	}
-	events, err = readBatch(m.format, body, limit)
-	return events, true, err
+	one := new(struct { // The event and its list are allocated together.
+		event runtime.Event
+		list  [1]*runtime.Event
+	})
+	if err := m.readOne(&one.event); err != nil {
+		return nil, false, err
+	}
+	one.list[0] = &one.event
+	return one.list[:], false, nil
 }
 
 // HasEvent reports whether the headers of a message claim that it holds an event.
 func (p *Protocol) HasEvent(headers iter.Seq2[string, string]) bool {
-	m := p.scan(headers)
+	m := p.scan(headers, nil)
 	defer m.release()
-	return len(m.fields) > 0 || isEnvelope(m.mediaType)
+	return len(m.fields) > 0 || isEnvelope(m.contentType)
 }
 
-func readBatch(f *format.Format, body []byte, limit int) ([]*runtime.Event, error) {
-	events := []*runtime.Event{}
-	err := f.ReadBatch(body, limit, func(e format.Event) {
-		events = append(events, &runtime.Event{Attributes: runtime.Attributes(e.Attributes), Data: e.Data})
-	})
-	if err != nil {
-		return nil, &runtime.InvalidEventError{Received: true, Err: err}
-	}
-	return events, nil
-}
-
-// message is what the headers of a message say.
-type message struct {
-	*Protocol
-	// fields has the values of the attribute headers, still coded.
-	fields    []format.Field
-	tracing   [len(tracingHeaders)]string
-	mediaType string
-	// format is nil in binary mode.
-	format *format.Format
-	batch  bool
-	err    error
-
-	// addFunc is add, bound once so that scanning allocates nothing.
-	addFunc func(name, value string) bool
-}
-
-var messages = sync.Pool{New: func() any {
-	m := new(message)
-	m.addFunc = m.add
-	return m
-}}
-
-func (m *message) release() {
-	clear(m.fields)
-	*m = message{fields: m.fields[:0], addFunc: m.addFunc}
-	messages.Put(m)
-}
-
-// scan collects the headers and selects the mode.
-func (p *Protocol) scan(headers iter.Seq2[string, string]) *message {
-	m := messages.Get().(*message)
-	m.Protocol = p
-	headers(m.addFunc)
-	switch {
-	case isEnvelope(m.mediaType):
-		if m.format, m.batch = format.ByMediaType(m.mediaType); m.format == nil {
-			m.err = fmt.Errorf("%w %.80q: the event formats are JSON and protobuf", runtime.ErrUnsupportedContentType, m.mediaType)
-		}
-	case !p.http && (m.mediaType == "" || p.settings.PrefixedContentType) && format.Find(m.fields, "specversion") == "":
-		m.format = format.JSON // Brokers had structured JSON before they had headers.
-	}
-	return m
-}
-
-func (m *message) add(header, value string) bool {
-	switch {
-	case m.IsAttributeHeader(header):
-		if len(m.fields) <= format.MaxFields {
-			m.fields = append(m.fields, format.Field{Name: m.attributeName(header), Value: ceattr.String(value)})
-		}
-	case len(header) == len(m.settings.ContentTypeHeader) && hasPrefixFold(header, m.settings.ContentTypeHeader) && value != "":
-		if m.mediaType != "" && !strings.EqualFold(m.mediaType, value) {
-			m.err = errors.New("datacontenttype: Content-Type occurs twice, with different values")
-		}
-		m.mediaType = strings.ReplaceAll(value, "\t", " ") // A header may hold a tab, and an attribute may not.
-	case m.http && hasPrefixFold(header, "Trace"):
-		for i, tracing := range tracingHeaders {
-			if strings.EqualFold(header, tracing.header) {
-				m.tracing[i] = strings.TrimPrefix(m.tracing[i]+","+value, ",")
-			}
-		}
-	}
-	return true
-}
-
-// read fills e with the one event of the message.
-func (m *message) read(body []byte, e *runtime.Event) error {
+// readOne fills e with the one event of the message.
+func (m *message) readOne(e *runtime.Event) error {
 	err := m.err
 	switch {
 	case err != nil:
 	case m.batch:
-		err = fmt.Errorf("%w %.80q: one event is expected, not a batch", runtime.ErrUnsupportedContentType, m.mediaType)
+		err = fmt.Errorf("%w %.80q: one event is expected, not a batch", runtime.ErrUnsupportedContentType, m.contentType)
 	case m.format != nil:
-		var whole format.Event
-		whole, err = m.format.Read(body)
-		e.Attributes, e.Data = runtime.Attributes(whole.Attributes), whole.Data
+		err = m.explain(m.format.Read(m.body, func(d *format.Document) error { return readDocument(e, d) }))
 	default:
-		err = m.readHeaders((*format.Attributes)(&e.Attributes))
-		if len(body) > 0 || m.settings.Tombstones {
-			e.Data = body
+		err = m.readHeaders(&e.Attributes)
+		if len(m.body) > 0 || m.settings.Tombstones {
+			e.Data = m.body
 		}
 	}
 	if err != nil {
@@ -167,43 +88,68 @@ func (m *message) read(body []byte, e *runtime.Event) error {
 	return nil
 }
 
+func (m *message) readBatch(limit int) ([]*runtime.Event, error) {
+	events := []*runtime.Event{}
+	err := m.format.ReadBatch(m.body, limit, func(d *format.Document) error {
+		e := new(runtime.Event)
+		events = append(events, e)
+		return readDocument(e, d)
+	})
+	if err != nil {
+		return nil, &runtime.InvalidEventError{Received: true, Err: m.explain(err)}
+	}
+	return events, nil
+}
+
+func readDocument(e *runtime.Event, d *format.Document) error {
+	err := runtime.ReadFields(&e.Attributes, d.Fields)
+	if err == nil {
+		e.Data, e.DataContentType, err = lenient.Payload(d, e.DataContentType)
+	}
+	return err
+}
+
+// explain adds to an error why the body was read as a whole event, if no header said that it is one.
+func (m *message) explain(err error) error {
+	if err == nil || isEnvelope(m.contentType) {
+		return err
+	}
+	return fmt.Errorf("%w, and the body cannot be read as a whole event: %w", m.noVersionError(), err)
+}
+
+func (m *message) noVersionError() error {
+	return fmt.Errorf("specversion: there is no %s header", strings.ToLower(m.headerName("specversion")))
+}
+
 // readHeaders fills a from the headers of binary mode.
-func (m *message) readHeaders(a *format.Attributes) error {
+func (m *message) readHeaders(a *runtime.Attributes) error {
 	if len(m.fields) > format.MaxFields {
 		return format.ErrTooManyAttributes
 	}
-	specVersion := format.Find(m.fields, "specversion")
-	if specVersion == "" && m.http {
-		return errors.New("specversion: there is no ce-specversion header, " +
-			"and the Content-Type is not an event format such as " + format.JSON.MediaType)
+	if !m.settings.PercentCoded {
+		m.unusual.Unquote(m.fields)
 	}
-	v, err := format.VersionOf(unquote(percentDecode(specVersion)))
+	specVersion := lenient.SpecVersion(m.fields)
+	if specVersion == "" {
+		return fmt.Errorf("%w, and the content type is not an event format such as %s", m.noVersionError(), format.JSON.MediaType)
+	}
+	v, err := lenient.Version(unquote(percentDecode(specVersion)))
 	if err != nil {
 		return err
 	}
 	if m.http && v.Maps {
-		if m.fields, err = m.joinMaps(v, m.fields); err != nil {
-			return err
-		}
-	} else {
+		m.fields = m.joinMaps(v, m.fields)
+	} else if m.settings.PercentCoded {
 		m.decodeFields(v, m.fields)
 	}
-	if m.mediaType != "" && (!m.settings.PrefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
+	if m.contentType != "" && (!m.settings.PrefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
 		m.fields = slices.DeleteFunc(m.fields, func(f format.Field) bool { return f.Name == v.ContentTypeName })
-		m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.mediaType)})
+		m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.contentType)})
 	}
 	for i, text := range m.tracing {
 		if name := tracingHeaders[i].name; v.PlainTracing && text != "" && format.Find(m.fields, name) == "" {
 			m.fields = append(m.fields, format.Field{Name: name, Value: ceattr.String(text)})
 		}
 	}
-	return v.Assemble(a, m.fields)
-}
-
-func (p *Protocol) decodeFields(v *format.Version, fields []format.Field) {
-	for i, field := range fields {
-		if text := field.Value.String(); strings.HasPrefix(text, `"`) || strings.IndexByte(text, '%') >= 0 {
-			fields[i].Value = ceattr.String(p.decodeValue(v, field.Name, text))
-		}
-	}
+	return runtime.ReadFields(a, m.fields)
 }

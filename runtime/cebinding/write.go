@@ -6,10 +6,11 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
 // WriteOptions says how an event is written. The zero value is version 1.0 in
-// binary mode, or in structured JSON for an event that binary mode serves badly.
+// binary mode, or in structured JSON for an event that some receivers would misread in binary mode.
 type WriteOptions struct {
 	SpecVersion string
 	// Structured and Binary ask for one mode, as far as it can carry the event.
@@ -58,41 +59,45 @@ func (o WriteOptions) format() *format.Format {
 	return format.JSON
 }
 
-func (o WriteOptions) check(e *runtime.Event) (*format.Version, error) {
+// prepare returns the version to write, and e in the form that may be sent.
+func (o WriteOptions) prepare(e *runtime.Event) (*format.Version, *runtime.Event, error) {
 	v, err := o.version()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return v, e.Validate()
+	e, err = runtime.Sendable(e)
+	return v, e, err
 }
 
-// Envelope validates e and returns it in the event format, as part of a batch.
+// Envelope returns e in the event format, as part of a batch. It refuses an event that is not [runtime.Sendable].
 func (o WriteOptions) Envelope(e *runtime.Event) ([]byte, error) {
-	v, err := o.check(e)
+	v, e, err := o.prepare(e)
 	if err != nil {
 		return nil, err
 	}
-	return o.format().Append(nil, v, (*format.Attributes)(&e.Attributes), e.Data)
+	fields, err := runtime.AppendFields(make([]format.Field, 0, format.UsualFields), &e.Attributes, v.Name)
+	if err != nil {
+		return nil, err
+	}
+	return o.format().Write(v, fields, e.DataSchema, e.Data)
 }
 
-// Write validates e, passes each header of its message to setHeader, and
-// returns the body, which may be e.Data itself. On an error it has set no header.
+// Write passes each header of the message for e to setHeader, and returns the body,
+// which may be e.Data itself. It refuses an event that is not [runtime.Sendable], and
+// then sets no header. No header name or value that it sets holds a control character.
 func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, value string)) (body []byte, err error) {
-	v, err := o.check(e)
+	v, e, err := o.prepare(e)
 	if err != nil {
 		return nil, err
 	}
-	attributes := (*format.Attributes)(&e.Attributes)
-	var fields []format.Field
-	var clean bool
-	structured := o.Structured || o.Protobuf
-	if !structured {
-		fields = v.AppendFields(make([]format.Field, 0, format.UsualFields), attributes)
-		clean = p.fitsHeaders(v, fields)
-		structured = !p.fitsBody(e, o) || !clean && !o.Binary
+	fields, err := runtime.AppendFields(make([]format.Field, 0, format.UsualFields), &e.Attributes, v.Name)
+	if err != nil {
+		return nil, err
 	}
-	if structured {
-		body, err = o.format().Append(nil, v, attributes, e.Data)
+	structured := o.Structured || o.Protobuf
+	plain := !structured && p.fitsHeaders(v, fields)
+	if structured || !p.fitsBody(e, o) || !plain && (!o.Binary || !p.settings.PercentCoded) {
+		body, err = o.format().Write(v, fields, e.DataSchema, e.Data)
 		if err == nil {
 			setHeader(p.settings.ContentTypeHeader, o.format().MediaType)
 			return body, nil
@@ -100,16 +105,19 @@ func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, 
 		if !errors.Is(err, format.ErrPayloadUnfit) || isEnvelope(e.DataContentType) {
 			return nil, err
 		}
-		fields = v.AppendFields(fields[:0], attributes)
 	}
-	p.writeHeaders(v, fields, clean, setHeader)
+	p.writeHeaders(v, fields, plain, setHeader)
 	return e.Data, nil
 }
 
-// SuitsBinary reports whether binary mode of 1.0 serves a valid event well.
+// SuitsBinary reports whether every receiver would read e correctly in binary mode of version 1.0.
 func (p *Protocol) SuitsBinary(e *runtime.Event) bool {
-	fields := format.V1.AppendFields(make([]format.Field, 0, format.UsualFields), (*format.Attributes)(&e.Attributes))
-	return p.fitsBody(e, WriteOptions{}) && p.fitsHeaders(format.V1, fields)
+	e, err := runtime.Sendable(e)
+	if err != nil {
+		return false
+	}
+	fields, err := runtime.AppendFields(make([]format.Field, 0, format.UsualFields), &e.Attributes, format.V1.Name)
+	return err == nil && p.fitsBody(e, WriteOptions{}) && p.fitsHeaders(format.V1, fields)
 }
 
 // fitsBody reports whether a receiver gets the payload of e right in binary mode.
@@ -135,7 +143,7 @@ const maxHeaderBytes, maxHeaders = 6 << 10, 80
 // headers. SDKs disagree about percent-coding.
 func (p *Protocol) fitsHeaders(v *format.Version, fields []format.Field) bool {
 	if !p.settings.PercentCoded {
-		return true
+		return !lenient.LookLikeJSON(fields)
 	}
 	size := 0
 	for _, field := range fields {
@@ -153,8 +161,8 @@ func (p *Protocol) isContentType(v *format.Version, name string) bool {
 	return name == v.ContentTypeName && !p.settings.PrefixedContentType
 }
 
-// writeHeaders sets the headers of binary mode. If clean, no value needs coding.
-func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, clean bool, setHeader func(name, value string)) {
+// writeHeaders sets the headers of binary mode. If plain is true, no value needs coding.
+func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, plain bool, setHeader func(name, value string)) {
 	for _, field := range fields {
 		text := field.Value.String()
 		switch {
@@ -163,7 +171,7 @@ func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, clean 
 			continue
 		case p.http && v.JSONHeaders:
 			text = encodeJSONValue(v, field)
-		case p.settings.PercentCoded && !clean:
+		case p.settings.PercentCoded && !plain:
 			text = percentEncode(text, "")
 		}
 		setHeader(p.headerName(field.Name), text)

@@ -57,7 +57,7 @@ func (s State) Raw() *runtime.Event { return s.raw }
 
 // Validate checks the attributes, the declared extensions and the payload.
 func (s *Spec) Validate(a *runtime.Attributes, payload proto.Message, state State) error {
-	err := s.check(a, payload, state)
+	err := s.check(a, a.Validate(), payload, state)
 	if err == nil {
 		err = inPayload(proto.CheckInitialized(payload))
 	}
@@ -72,10 +72,10 @@ func (s *Spec) Encode(a *runtime.Attributes, payload proto.Message, state State)
 	if state.flaws != nil && state.flaws.lost != "" {
 		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.flaws.lost), false)
 	}
-	if err := s.check(a, payload, state); err != nil {
+	e, err := runtime.Sendable(&runtime.Event{Attributes: *a})
+	if err = s.check(a, err, payload, state); err != nil {
 		return nil, invalid(a, err, false)
 	}
-	e := &runtime.Event{Attributes: *a}
 	if err := s.marshal(e, payload); err != nil {
 		return nil, invalid(a, err, false)
 	}
@@ -122,8 +122,10 @@ func resolve(opts []runtime.DecodeOption) runtime.DecodeSettings {
 	return options
 }
 
-// check reports a broken rule even when the same field also left a gap in a template.
-func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) error {
+// check returns what is wrong with an event that is to be sent, given the result of checking
+// its attributes against the specification. It prefers the errors that say how to fix the event,
+// and reports a broken rule even when the same field also left a template unresolved.
+func (s *Spec) check(a *runtime.Attributes, specificationErr error, payload proto.Message, state State) error {
 	if !payload.ProtoReflect().IsValid() {
 		return errors.New("data: the payload is nil")
 	}
@@ -134,6 +136,8 @@ func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) 
 		err = errors.New("type: the attribute is empty; make the event with its New…Event function")
 	case a.Source == "":
 		err = errors.New("source: the attribute is empty; set it in the schema, or with runtime.WithSource")
+	case specificationErr != nil:
+		err = errors.Unwrap(specificationErr)
 	default:
 		err = s.checkAttributes(a)
 	}
@@ -143,6 +147,8 @@ func (s *Spec) check(a *runtime.Attributes, payload proto.Message, state State) 
 	return errors.Join(err, inPayload(s.Rules.Validate(payload)))
 }
 
+// checkAttributes applies what the schema says. It leaves the specification to the
+// caller, because a receiver takes events that depart from it.
 func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
 		return fmt.Errorf("%w: %.200q is not %q", runtime.ErrWrongType, a.Type, s.Type)
@@ -150,15 +156,15 @@ func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 	if !s.Selector.Matches(a) {
 		return fmt.Errorf("%w: the schema's selector needs %v", runtime.ErrWrongType, s.Selector)
 	}
-	if err := a.Validate(); err != nil {
-		return errors.Unwrap(err)
+	if a.ID == "" || a.Source == "" {
+		return errors.Unwrap(a.Validate())
 	}
 	for _, declared := range s.Extensions {
 		value, ok := lookUp(a, declared.Name)
 		if !ok && declared.Required {
 			return fmt.Errorf("extension %q: the attribute is required, but missing or empty", declared.Name)
 		}
-		if ok && value.Kind() != declared.Kind {
+		if ok {
 			if err := declared.Kind.Check(value.String()); err != nil {
 				return fmt.Errorf("extension %q: %w", declared.Name, err)
 			}

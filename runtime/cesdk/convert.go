@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -23,7 +24,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
-// ToSDK validates e and converts it to an sdk-go event of version 1.0. The two share their payload.
+// ToSDK converts an event that is [runtime.Sendable] to an sdk-go event of version 1.0.
+// The two share their payload.
 func ToSDK(e *runtime.Event) (event.Event, error) {
 	if e == nil {
 		return event.Event{}, runtime.ErrNilEvent
@@ -40,7 +42,11 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 	out := event.Event{Context: attributes}
 	out.SetTime(e.Time)
 	out.SetDataContentType(e.DataContentType)
-	for _, field := range format.V1.AppendFields(nil, (*format.Attributes)(&e.Attributes)) {
+	fields, err := runtime.AppendFields(nil, &e.Attributes, format.V1.Name)
+	if err != nil {
+		return event.Event{}, err
+	}
+	for _, field := range fields {
 		if field.Name == format.V1.SchemaName {
 			out.SetDataSchema(field.Value.String())
 		} else if format.V1.IsExtension(field.Name) {
@@ -104,8 +110,8 @@ func nativeValue(value runtime.Value) (native any) {
 	return native
 }
 
-// FromSDK converts and validates an sdk-go event. The two share their payload.
-// Its error is a [*runtime.InvalidEventError] of a received event.
+// FromSDK converts an sdk-go event, and accepts what a receiver would. The two share
+// their payload. Its error is a [*runtime.InvalidEventError] of a received event.
 func FromSDK(in event.Event) (*runtime.Event, error) {
 	e := &runtime.Event{Data: in.DataEncoded}
 	if err := fill(e, in); err != nil {
@@ -118,14 +124,22 @@ func fill(e *runtime.Event, in event.Event) (err error) {
 	if in.Context == nil {
 		return errors.New("specversion: the event has no attributes")
 	}
-	e.Attributes = runtime.Attributes{
-		ID: in.ID(), Source: in.Source(), Type: in.Type(), SpecVersion: in.SpecVersion(), Subject: in.Subject(),
-		DataContentType: in.DataContentType(), DataSchema: in.DataSchema(), Time: in.Time(),
-	}
+	e.ID, e.Source, e.Type = in.ID(), in.Source(), in.Type()
 	if len(in.FieldErrors) > 0 {
 		return event.ValidationError(in.FieldErrors)
 	}
-	var extensions []ceattr.Extension
+	v, err := format.VersionNamed(in.SpecVersion())
+	if err != nil {
+		return err
+	}
+	text := func(name, value string) runtime.Field { return runtime.Field{Name: name, Value: ceattr.String(value)} }
+	fields := []runtime.Field{
+		text("specversion", v.Name), text("id", in.ID()), text("source", in.Source()), text("type", in.Type()),
+		text("subject", in.Subject()), text(v.ContentTypeName, in.DataContentType()), text(v.SchemaName, in.DataSchema()),
+	}
+	if !in.Time().IsZero() {
+		fields = append(fields, text("time", in.Time().Format(time.RFC3339Nano)))
+	}
 	for name, native := range in.Extensions() {
 		if native == nil {
 			continue
@@ -134,16 +148,15 @@ func fill(e *runtime.Event, in event.Event) (err error) {
 		if err != nil {
 			return fmt.Errorf("extension %.80q: %w", name, err)
 		}
-		extensions = append(extensions, ceattr.Extension{Name: string(format.AppendLower(nil, name)), Value: value})
+		fields = append(fields, runtime.Field{Name: string(format.AppendLower(nil, name)), Value: value})
 	}
-	e.Extensions = ceattr.NewExtensions(extensions...)
 	// In 0.3, sdk-go can leave the payload in base64 until it is asked for a value.
 	if e.Data != nil && !in.DataBase64 && strings.EqualFold(in.DeprecatedDataContentEncoding(), event.Base64) {
 		if e.Data, err = base64.StdEncoding.DecodeString(strings.Trim(string(e.Data), `"`)); err != nil {
 			return fmt.Errorf("data: datacontentencoding says base64: %w", err)
 		}
 	}
-	return (*format.Attributes)(&e.Attributes).Check()
+	return runtime.ReadFields(&e.Attributes, fields)
 }
 
 func typedValue(native any) (runtime.Value, error) {

@@ -5,9 +5,9 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 // draft collects the attributes of an event while its document is read. Their
 // text ends up in one string, apart from the document and from the payload.
 type draft struct {
-	text   []byte
-	spans  []span
-	fields []Field
+	text     []byte
+	spans    []span
+	document Document
 }
 
 // span locates an attribute in the draft's text.
@@ -20,8 +20,8 @@ type span struct {
 const maxPooledText = 64 << 10
 
 func (d *draft) reset() {
-	clear(d.fields)
-	d.text, d.spans, d.fields = d.text[:0], d.spans[:0], d.fields[:0]
+	clear(d.document.Fields)
+	d.text, d.spans, d.document = d.text[:0], d.spans[:0], Document{Fields: d.document.Fields[:0]}
 	if cap(d.text) > maxPooledText {
 		d.text = nil
 	}
@@ -37,12 +37,12 @@ func (d *draft) add(name, value []byte, kind ceattr.Kind) error {
 	return nil
 }
 
-// finish returns the attributes that were added, and the version that they name.
-func (d *draft) finish() ([]Field, *Version, error) {
+// finish returns the document, with the attributes that were added.
+func (d *draft) finish() *Document {
 	text := string(d.text)
 	for _, s := range d.spans {
-		d.fields = append(d.fields, Field{Name: text[s.name:s.value], Value: ceattr.Of(s.kind, text[s.value:s.end])})
+		field := Field{Name: text[s.name:s.value], Value: ceattr.Of(s.kind, text[s.value:s.end])}
+		d.document.Fields = append(d.document.Fields, field)
 	}
-	v, err := VersionOf(Find(d.fields, "specversion"))
-	return d.fields, v, err
+	return &d.document
 }

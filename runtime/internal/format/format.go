@@ -1,5 +1,6 @@
-// Package format reads and writes the JSON and protobuf event formats, and
-// knows how the versions of the specification differ.
+// Package format has the syntax of the JSON and protobuf event formats, and
+// knows how the versions of the specification differ. It deals in lists of
+// fields, which package runtime converts to and from an event's attributes.
 package format
 
 import (
@@ -12,39 +13,13 @@ import (
 // ErrBatchTooLong is the cause when a batch has more events than its reader allows.
 var ErrBatchTooLong = errors.New("the batch has too many events")
 
-// Event is runtime.Event, which this package cannot import.
-type Event struct {
-	Attributes
-	Data []byte
-}
-
 // Format is a way to write a whole event, or a batch of them, as one document.
-type Format struct {
-	MediaType, BatchMediaType string
-
-	// Append writes an event, whose attributes have passed Check, as version v.
-	Append func(dst []byte, v *Version, a *Attributes, data []byte) ([]byte, error)
-	// Join makes a batch of events that Append wrote.
-	Join func(events [][]byte) []byte
-	// Read reads and checks one event, which shares no memory with body. With
-	// an error come the attributes that could be read.
-	Read func(body []byte) (Event, error)
-
-	// readEach passes on the result of reading each event of a batch, until use
-	// returns an error.
-	readEach func(body []byte, use func(Event, error) error) error
-}
+type Format struct{ MediaType, BatchMediaType string }
 
 // The event formats.
 var (
-	JSON = &Format{
-		MediaType: "application/cloudevents+json", BatchMediaType: "application/cloudevents-batch+json",
-		Append: appendJSON, Join: joinJSON, Read: readJSON, readEach: readEachJSON,
-	}
-	Protobuf = &Format{
-		MediaType: "application/cloudevents+protobuf", BatchMediaType: "application/cloudevents-batch+protobuf",
-		Append: appendProtobuf, Join: joinProtobuf, Read: readProtobuf, readEach: readEachProtobuf,
-	}
+	JSON     = &Format{"application/cloudevents+json", "application/cloudevents-batch+json"}
+	Protobuf = &Format{"application/cloudevents+protobuf", "application/cloudevents-batch+protobuf"}
 )
 
 // ByMediaType returns the format that contentType names, or nil, and whether it names a batch.
@@ -58,22 +33,74 @@ func ByMediaType(contentType string) (f *Format, batch bool) {
 	return nil, false
 }
 
-// ReadBatch reads and checks a batch of at most limit events, and passes each
-// to add. One bad event fails the batch.
-func (f *Format) ReadBatch(body []byte, limit int, add func(Event)) error {
-	count, version := 0, ""
-	return f.readEach(body, func(e Event, err error) error {
-		if count == limit {
+// Write returns the document for an event whose fields are valid in version v.
+// The protobuf format uses dataSchema as the payload's type URL, if it is one.
+func (f *Format) Write(v *Version, fields []Field, dataSchema string, data []byte) ([]byte, error) {
+	if f == Protobuf {
+		return writeProtobuf(fields, dataSchema, data), nil
+	}
+	return writeJSON(v, fields, data)
+}
+
+// Join makes a batch of the documents that Write returned.
+func (f *Format) Join(events [][]byte) []byte {
+	if f == Protobuf {
+		return joinProtobuf(events)
+	}
+	return joinJSON(events)
+}
+
+// Document is one event as it was written, before its attributes are interpreted.
+type Document struct {
+	// Fields has the attributes, with their names in lower case. The slice is
+	// reused for the next document, but the strings in it may be kept.
+	Fields []Field
+
+	json     jsonPayload
+	protobuf protobufPayload
+}
+
+// HasPayload reports whether the document has a member for the payload.
+func (d *Document) HasPayload() bool {
+	return d.json.data != nil || d.json.base64 != nil || d.protobuf.field != 0
+}
+
+// Payload returns a copy of the payload of an event with the given version and
+// content type. If that type is empty, the result has the one that the format implies.
+func (d *Document) Payload(v *Version, contentType string) (data []byte, dataContentType string, err error) {
+	if d.protobuf.field != 0 {
+		return d.protobuf.decode(contentType)
+	}
+	return d.json.decode(v, contentType, d.Fields)
+}
+
+// Read parses one event and passes it to use, which must not keep the document.
+func (f *Format) Read(body []byte, use func(*Document) error) error {
+	if f == Protobuf {
+		return readProtobuf(body, use)
+	}
+	return readJSON(body, use)
+}
+
+// ReadBatch parses a batch of at most limit events, and passes each to use. It
+// stops at the first error, and adds the event's index to it.
+func (f *Format) ReadBatch(body []byte, limit int, use func(*Document) error) error {
+	index := 0
+	each := func(read eventReader) error {
+		if index == limit {
 			return fmt.Errorf("%w: the limit is %d", ErrBatchTooLong, limit)
 		}
-		if err == nil && count > 0 && e.SpecVersion != version {
-			err = fmt.Errorf("specversion: %s differs from the %s of the events before it", e.SpecVersion, version)
+		if err := read(use); err != nil {
+			return fmt.Errorf("batch index %d: %w", index, err)
 		}
-		if err != nil {
-			return fmt.Errorf("batch index %d: %w", count, err)
-		}
-		count, version = count+1, e.SpecVersion
-		add(e)
+		index++
 		return nil
-	})
+	}
+	if f == Protobuf {
+		return readEachProtobuf(body, each)
+	}
+	return readEachJSON(body, each)
 }
+
+// eventReader parses the next event of a batch and passes it to use.
+type eventReader = func(use func(*Document) error) error

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -20,49 +21,41 @@ var ErrPayloadUnfit = errors.New("data: version 0.2 cannot carry in JSON bytes t
 // jsonPayload is the members of a JSON event that make up its payload.
 type jsonPayload struct {
 	data, base64 jsontext.Value
-	encoding     string
 }
 
-// decode sets the payload of e, and the content type that it implies.
-func (p jsonPayload) decode(v *Version, e *Event) (err error) {
+// decode implements [Document.Payload].
+func (p jsonPayload) decode(v *Version, contentType string, fields []Field) (data []byte, dataContentType string, err error) {
 	hasData := p.data != nil && p.data.Kind() != 'n'
-	if p.base64 != nil && p.base64.Kind() != 'n' {
-		switch {
-		case v.base64Member == "":
-			return fmt.Errorf("data_base64: version %s has no such member", v.Name)
-		case hasData:
-			return errors.New("data and data_base64 cannot both be given")
-		}
-		e.Data, err = decodeBase64("data_base64", p.base64)
-		return err
-	}
+	hasBase64 := p.base64 != nil && p.base64.Kind() != 'n'
 	isString := p.data.Kind() == '"'
+	var encoding string
+	if v.encodingName != "" {
+		encoding = Find(fields, v.encodingName)
+	}
 	switch {
+	case hasBase64 && hasData:
+		err = errors.New("data and data_base64 cannot both be given")
+	case hasBase64:
+		data, err = decodeBase64("data_base64", p.base64)
 	case p.data == nil:
-	case isString && p.encoding != "":
-		if !strings.EqualFold(p.encoding, "base64") {
-			return fmt.Errorf("%s: %.80q is not base64, the only encoding supported", v.encodingName, p.encoding)
-		}
-		e.Data, err = decodeBase64("data", p.data)
-	case e.DataContentType == "" || mediatype.IsJSON(e.DataContentType) || v.anyJSON && hasData && !isString:
+	case isString && strings.EqualFold(encoding, "base64"):
+		data, err = decodeBase64("data", p.data)
+	case isString && encoding != "":
+		err = fmt.Errorf("%s: %.80q is not base64, the only encoding supported", v.encodingName, encoding)
+	case contentType == "" || mediatype.IsJSON(contentType) || hasData && !isString:
 		if !utf8.Valid(p.data) {
-			return errors.New("data: not valid JSON: it is not UTF-8")
+			return nil, contentType, errors.New("data: not valid JSON: it is not UTF-8")
 		}
-		if e.DataContentType == "" {
-			e.DataContentType = mediatype.JSON
-		}
-		e.Data = bytes.Clone(p.data)
+		data, contentType = bytes.Clone(p.data), cmp.Or(contentType, mediatype.JSON)
 	case !hasData:
-	case !isString:
-		return fmt.Errorf("data: it has to be a string, as the %s %.80q is not JSON", v.ContentTypeName, e.DataContentType)
-	case v.impliesBase64(e.DataContentType):
-		e.Data, err = decodeBase64("data", p.data)
+	case v.impliesBase64(contentType):
+		data, err = decodeBase64("data", p.data)
 	default:
-		if e.Data, err = jsontext.AppendUnquote(make([]byte, 0, len(p.data)), p.data); err != nil {
-			return fmt.Errorf("data: %w", badJSON(err))
+		if data, err = jsontext.AppendUnquote(make([]byte, 0, len(p.data)), p.data); err != nil {
+			err = fmt.Errorf("data: %w", badJSON(err))
 		}
 	}
-	return err
+	return data, contentType, err
 }
 
 // impliesBase64 reports whether an unmarked string under a type other than JSON stands for bytes.

@@ -42,24 +42,24 @@ func (r *jsonReader) release() {
 	}
 }
 
-func readJSON(body []byte) (Event, error) {
+func readJSON(body []byte, use func(*Document) error) error {
 	r := newJSONReader(body)
 	defer r.release()
-	e, err := r.event()
-	if err != nil {
-		return e, err
+	if err := r.event(use); err != nil {
+		return err
 	}
-	return e, r.end()
+	return r.end()
 }
 
-func readEachJSON(body []byte, use func(Event, error) error) error {
+func readEachJSON(body []byte, each func(eventReader) error) error {
 	r := newJSONReader(body)
 	defer r.release()
 	if err := r.expect('[', "a batch has to be a JSON array"); err != nil {
 		return err
 	}
+	next := r.event
 	for r.decoder.PeekKind() != ']' {
-		if err := use(r.event()); err != nil {
+		if err := each(next); err != nil {
 			return err
 		}
 	}
@@ -94,25 +94,12 @@ func (r *jsonReader) end() error {
 	return nil
 }
 
-func (r *jsonReader) event() (Event, error) {
+func (r *jsonReader) event(use func(*Document) error) (err error) {
 	r.reset()
-	payload, err := r.members()
-	if err != nil {
-		return Event{}, err
+	if r.document.json, err = r.members(); err != nil {
+		return err
 	}
-	fields, v, err := r.finish()
-	if err != nil {
-		return Event{}, err
-	}
-	if v.encodingName != "" {
-		payload.encoding = Find(fields, v.encodingName)
-	}
-	var e Event
-	if err = v.Assemble(&e.Attributes, fields); err != nil {
-		return e, err
-	}
-	err = payload.decode(v, &e)
-	return e, err
+	return use(r.finish())
 }
 
 // members reads an object. Attributes go to the draft; the payload stays raw,
@@ -126,11 +113,7 @@ func (r *jsonReader) members() (payload jsonPayload, err error) {
 		if err != nil {
 			return payload, badJSON(err)
 		}
-		name, err := r.unquote(value)
-		if err != nil {
-			return payload, err
-		}
-		r.name = AppendLower(r.name[:0], name)
+		r.name = AppendLower(r.name[:0], r.unquote(value))
 		if value, err = r.decoder.ReadValue(); err != nil {
 			return payload, badJSON(err)
 		}
@@ -163,36 +146,30 @@ func setOnce(member *jsontext.Value, value jsontext.Value) error {
 func (r *jsonReader) attribute(value jsontext.Value) error {
 	switch value.Kind() {
 	case '"':
-		text, err := r.unquote(value)
-		if err != nil {
-			return err
-		}
-		return r.add(r.name, text, ceattr.KindString)
+		return r.add(r.name, r.unquote(value), ceattr.KindString)
 	case 'n':
 		return nil
 	case 't', 'f':
 		return r.add(r.name, value, ceattr.KindBoolean)
 	case '0':
 		return r.add(r.name, value, ceattr.KindInteger)
-	case '{':
+	default:
 		compact := value.Clone()
 		if err := compact.Compact(); err != nil {
 			return badJSON(err)
 		}
-		return r.add(r.name, compact, kindMap)
-	default:
-		return errNotScalar
+		return r.add(r.name, compact, KindJSON)
 	}
 }
 
 // unquote returns the content of a string, which is valid until the next call.
-// Without escapes it is not checked here: no attribute takes broken UTF-8.
-func (r *jsonReader) unquote(quoted jsontext.Value) (text []byte, err error) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
+// Text that is not Unicode, such as half a surrogate pair, is returned as it was written.
+func (r *jsonReader) unquote(quoted jsontext.Value) []byte {
+	if bytes.IndexByte(quoted, '\\') >= 0 {
+		var err error
+		if r.text, err = jsontext.AppendUnquote(r.text[:0], quoted); err == nil {
+			return r.text
+		}
 	}
-	if r.text, err = jsontext.AppendUnquote(r.text[:0], quoted); err != nil {
-		return nil, badJSON(err)
-	}
-	return r.text, nil
+	return quoted[1 : len(quoted)-1]
 }

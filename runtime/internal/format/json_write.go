@@ -1,15 +1,10 @@
 package format
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
-
-// UsualFields is room for the attributes of most events, for a buffer on the stack.
-const UsualFields = 16
 
 // sizeHint is about how many bytes the fields take in either format.
 func sizeHint(fields []Field) int {
@@ -20,15 +15,14 @@ func sizeHint(fields []Field) int {
 	return size
 }
 
-func appendJSON(dst []byte, v *Version, a *Attributes, data []byte) (_ []byte, err error) {
-	fields := v.AppendFields(make([]Field, 0, UsualFields), a)
-	dst = slices.Grow(dst, sizeHint(fields)+len(data))
+func writeJSON(v *Version, fields []Field, data []byte) (dst []byte, err error) {
+	dst = make([]byte, 0, sizeHint(fields)+len(data))
 	separator := byte('{')
 	for _, field := range fields {
 		dst = append(append(append(dst, separator, '"'), field.Name...), '"', ':')
 		dst, separator = AppendJSONValue(dst, field.Value), ','
 	}
-	if dst, err = appendJSONPayload(dst, v, a.DataContentType, data); err != nil {
+	if dst, err = appendJSONPayload(dst, v, Find(fields, v.ContentTypeName), data); err != nil {
 		return nil, err
 	}
 	return append(dst, '}'), nil

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -57,12 +58,11 @@ func (m *message) next() bool {
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
-func readProtobuf(body []byte) (e Event, err error) {
+func readProtobuf(body []byte, use func(*Document) error) error {
 	d := drafts.Get().(*draft)
 	defer func() { d.reset(); drafts.Put(d) }()
 
-	var dataField protowire.Number
-	var data []byte
+	payload := &d.document.protobuf
 	m := message{rest: body}
 	for m.err == nil && m.next() {
 		switch {
@@ -72,37 +72,41 @@ func readProtobuf(body []byte) (e Event, err error) {
 		case m.number == eventAttributes:
 			m.err = d.addEntry(m.content)
 		case m.number == eventProtoData:
-			dataField = m.number
-			_, data, m.err = readPair(m.content)
+			payload.field = m.number
+			_, payload.data, m.err = readPair(m.content)
 		case m.number == eventBinaryData, m.number == eventTextData:
-			dataField, data = m.number, m.content
+			payload.field, payload.data = m.number, m.content
 		}
 	}
 	if m.err != nil {
-		return e, m.err
+		return m.err
 	}
-	fields, v, err := d.finish()
-	if err != nil {
-		return e, err
-	}
-	if err = v.Assemble(&e.Attributes, fields); err != nil || dataField == 0 {
-		return e, err
-	}
-	if dataField == eventTextData && !utf8.Valid(data) {
-		return e, errors.New("not valid protobuf: text_data is not UTF-8")
-	}
-	if dataField == eventProtoData && e.DataContentType == "" {
-		e.DataContentType = mediatype.Protobuf // Without a type it would be taken for JSON.
-	}
-	e.Data = append([]byte{}, data...)
-	return e, nil
+	return use(d.finish())
 }
 
-func readEachProtobuf(body []byte, use func(Event, error) error) error {
+// protobufPayload is the field of a protobuf event that holds its payload.
+type protobufPayload struct {
+	field protowire.Number
+	data  []byte
+}
+
+// decode implements [Document.Payload].
+func (p protobufPayload) decode(contentType string) (data []byte, dataContentType string, err error) {
+	if p.field == eventTextData && !utf8.Valid(p.data) {
+		return nil, contentType, errors.New("not valid protobuf: text_data is not UTF-8")
+	}
+	if p.field == eventProtoData {
+		contentType = cmp.Or(contentType, mediatype.Protobuf) // Without a type it would be taken for JSON.
+	}
+	return append([]byte{}, p.data...), contentType, nil
+}
+
+func readEachProtobuf(body []byte, each func(eventReader) error) error {
 	m := message{rest: body}
+	next := func(use func(*Document) error) error { return readProtobuf(m.content, use) }
 	for m.err == nil && m.next() {
 		if m.delimited && m.number == batchEvents {
-			m.err = use(readProtobuf(m.content))
+			m.err = each(next)
 		}
 	}
 	return m.err
@@ -145,21 +149,20 @@ func (d *draft) addEntry(entry []byte) error {
 	case ceattr.KindBoolean:
 		text = strconv.AppendBool(buffer, protowire.DecodeBool(last.varint))
 	case ceattr.KindInteger:
-		// Not cut to 32 bits, so that a larger number is refused and not misread.
+		// Not cut to 32 bits, so that a larger number is not misread.
 		text = strconv.AppendInt(buffer, int64(last.varint), 10)
 	case ceattr.KindBinary:
 		text = base64.StdEncoding.AppendEncode(buffer, last.content)
 	case ceattr.KindTimestamp:
-		t, err := readTimestamp(last.content)
-		if err != nil {
+		if text, err = appendTimestamp(buffer, last.content); err != nil {
 			return fmt.Errorf("attribute %.80q: %w", name, err)
 		}
-		text = t.AppendFormat(buffer, time.RFC3339Nano)
 	}
 	return d.add(name, text, kind)
 }
 
-func readTimestamp(timestamp []byte) (time.Time, error) {
+// appendTimestamp appends an encoded Timestamp as RFC 3339, or its two numbers if it is out of range.
+func appendTimestamp(dst, timestamp []byte) ([]byte, error) {
 	var seconds, nanos int64
 	m := message{rest: timestamp}
 	for m.next() {
@@ -171,7 +174,7 @@ func readTimestamp(timestamp []byte) (time.Time, error) {
 		}
 	}
 	if seconds < firstTimestampSecond || seconds > lastSecond || nanos < 0 || nanos >= int64(time.Second) {
-		return time.Time{}, errors.New("the Timestamp is out of range")
+		return fmt.Appendf(dst, "seconds:%d nanos:%d", seconds, nanos), m.err
 	}
-	return time.Unix(seconds, nanos).UTC(), m.err
+	return time.Unix(seconds, nanos).UTC().AppendFormat(dst, time.RFC3339Nano), m.err
 }

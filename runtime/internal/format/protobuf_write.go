@@ -34,9 +34,9 @@ var (
 	}
 )
 
-func appendProtobuf(dst []byte, v *Version, a *Attributes, data []byte) ([]byte, error) {
-	fields := v.AppendFields(make([]Field, 0, UsualFields), a)
-	dst = slices.Grow(dst, sizeHint(fields)+len(a.DataSchema)+len(data))
+// writeProtobuf expects the required attributes first among the fields.
+func writeProtobuf(fields []Field, dataSchema string, data []byte) []byte {
+	dst := make([]byte, 0, sizeHint(fields)+len(dataSchema)+len(data))
 	for i, name := range requiredNames {
 		dst = appendBytes(dst, protowire.Number(i+1), Find(fields, name))
 	}
@@ -45,15 +45,15 @@ func appendProtobuf(dst []byte, v *Version, a *Attributes, data []byte) ([]byte,
 		value = appendProtobufValue(value[:0], field.Value)
 		dst = appendPair(dst, eventAttributes, field.Name, value)
 	}
-	switch contentType := a.DataContentType; {
+	switch contentType := Find(fields, V1.ContentTypeName); {
 	case data == nil:
-		return dst, nil
-	case mediatype.IsProtobuf(contentType) && namesMessage(a.DataSchema):
-		return appendPair(dst, eventProtoData, a.DataSchema, data), nil
+		return dst
+	case mediatype.IsProtobuf(contentType) && namesMessage(dataSchema):
+		return appendPair(dst, eventProtoData, dataSchema, data)
 	case (mediatype.IsJSON(contentType) || mediatype.IsText(contentType)) && utf8.Valid(data):
-		return appendBytes(dst, eventTextData, data), nil
+		return appendBytes(dst, eventTextData, data)
 	default:
-		return appendBytes(dst, eventBinaryData, data), nil
+		return appendBytes(dst, eventBinaryData, data)
 	}
 }
 

@@ -2,6 +2,9 @@ package format
 
 import (
 	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
@@ -12,6 +15,8 @@ type Version struct {
 	Name string
 	// ContentTypeName and SchemaName are what 1.0 calls datacontenttype and dataschema.
 	ContentTypeName, SchemaName string
+	// SchemaKind is the type of the schema attribute.
+	SchemaKind ceattr.Kind
 	// Maps is true if extensions can be of the type Map.
 	Maps bool
 	// JSONHeaders is true if HTTP header values are JSON values.
@@ -21,31 +26,29 @@ type Version struct {
 	// Batches and Protobuf say whether the version can be written in those formats.
 	Batches, Protobuf bool
 
-	schemaKind ceattr.Kind
 	// letterFirst is true if names have to start with a letter.
 	letterFirst bool
-	// anyJSON is true if data can be a JSON value under any content type.
-	anyJSON bool
-	// Bytes in JSON are base64 in a member of their own, or else in data: marked
-	// by an attribute if the version has one, or else implied by the content type.
+	// In JSON, bytes are written as base64. They go in base64Member if the version
+	// has one. Otherwise they go in data, marked by the attribute encodingName if
+	// the version has one, and else implied by the content type.
 	base64Member, encodingName string
 }
 
 // The versions that can be read and written.
 var (
 	V1 = &Version{
-		Name: "1.0", ContentTypeName: "datacontenttype", SchemaName: "dataschema", schemaKind: ceattr.KindURI,
+		Name: "1.0", ContentTypeName: "datacontenttype", SchemaName: "dataschema", SchemaKind: ceattr.KindURI,
 		base64Member: "data_base64", Batches: true, Protobuf: true,
 	}
-	v03 = &Version{
-		Name: "0.3", ContentTypeName: "datacontenttype", SchemaName: "schemaurl", schemaKind: ceattr.KindURIRef,
+	V03 = &Version{
+		Name: "0.3", ContentTypeName: "datacontenttype", SchemaName: "schemaurl", SchemaKind: ceattr.KindURIRef,
 		encodingName: "datacontentencoding", Batches: true,
-		Maps: true, PlainTracing: true, letterFirst: true, anyJSON: true,
+		Maps: true, PlainTracing: true, letterFirst: true,
 	}
-	v02 = &Version{
-		Name: "0.2", ContentTypeName: "contenttype", SchemaName: "schemaurl", schemaKind: ceattr.KindURIRef,
+	V02 = &Version{
+		Name: "0.2", ContentTypeName: "contenttype", SchemaName: "schemaurl", SchemaKind: ceattr.KindURIRef,
 		JSONHeaders: true,
-		Maps:        true, PlainTracing: true, letterFirst: true, anyJSON: true,
+		Maps:        true, PlainTracing: true, letterFirst: true,
 	}
 )
 
@@ -54,59 +57,63 @@ func VersionNamed(name string) (*Version, error) {
 	switch name {
 	case "", V1.Name:
 		return V1, nil
-	case v03.Name:
-		return v03, nil
-	case v02.Name:
-		return v02, nil
+	case V03.Name:
+		return V03, nil
+	case V02.Name:
+		return V02, nil
 	}
 	return nil, fmt.Errorf("specversion: %.80q is not 1.0, 0.3 or 0.2", name)
 }
 
-// The attributes that are not extensions.
-const (
-	coreSpecVersion = iota
-	coreID
-	coreSource
-	coreType
-	coreSubject
-	coreTime
-	coreContentType
-	coreSchema
-	coreEncoding
-	coreCount
-)
-
-// core says which core attribute has the name in this version, if any. Subject
-// is an extension in 0.2, but one that means the same.
-func (v *Version) core(name string) (int, bool) {
+// IsCore reports whether the version gives name a meaning of its own. Subject is
+// an extension in 0.2, but it counts as core because it means the same there.
+func (v *Version) IsCore(name string) bool {
 	switch name {
-	case "specversion":
-		return coreSpecVersion, true
-	case "id":
-		return coreID, true
-	case "source":
-		return coreSource, true
-	case "type":
-		return coreType, true
-	case "subject":
-		return coreSubject, true
-	case "time":
-		return coreTime, true
-	case v.ContentTypeName:
-		return coreContentType, true
-	case v.SchemaName:
-		return coreSchema, true
-	case v.encodingName:
-		return coreEncoding, name != ""
+	case "":
+		return false
+	case "specversion", "id", "source", "type", "subject", "time", v.ContentTypeName, v.SchemaName, v.encodingName:
+		return true
 	}
-	return 0, false
+	return false
 }
 
 // IsExtension reports whether the attribute called name is an extension in this version.
 func (v *Version) IsExtension(name string) bool {
-	index, isCore := v.core(name)
-	return !isCore || index == coreSubject && v == v02
+	return !v.IsCore(name) || name == "subject" && v == V02
 }
 
-// allowsStart reports whether the version lets a name start as this one does.
-func (v *Version) allowsStart(name string) bool { return !v.letterFirst || name >= "a" }
+// AllowsStart reports whether the version lets a name start as this one does.
+func (v *Version) AllowsStart(name string) bool { return !v.letterFirst || name >= "a" }
+
+// CheckExtensionName returns an error unless the version allows name for an extension.
+func (v *Version) CheckExtensionName(name string) error {
+	if V1.IsCore(name) && !v.IsCore(name) {
+		return nil // A name that only 1.0 reserves is free in the versions before it.
+	}
+	if err := ceattr.CheckExtensionName(name); err != nil {
+		return err
+	}
+	if !v.AllowsStart(name) {
+		return fmt.Errorf("in version %s a name has to start with a letter", v.Name)
+	}
+	return nil
+}
+
+// CheckSchema returns an error unless schema is empty or a valid schema attribute.
+func (v *Version) CheckSchema(schema string) error {
+	switch {
+	case schema == "":
+		return nil
+	case IsTypeURL(schema):
+		return ceattr.KindURIRef.Check(schema)
+	default:
+		return v.SchemaKind.Check(schema)
+	}
+}
+
+// IsTypeURL recognises host/full.Name. That is no URI, but the protobuf event
+// format tells senders to use it as dataschema.
+func IsTypeURL(schema string) bool {
+	host, name, _ := strings.Cut(schema, "/")
+	return strings.Index(host, ".") > 0 && !strings.ContainsAny(host, ":@") && protoreflect.FullName(name).IsValid()
+}
