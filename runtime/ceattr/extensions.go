@@ -24,12 +24,20 @@ type Extension struct {
 // NewExtensions returns the set of the given attributes, which is quicker than
 // setting them one by one. Of two with the same name, the first counts.
 func NewExtensions(attributes ...Extension) Extensions {
-	sorted := append([]Extension(nil), attributes...)
-	if len(sorted) < 2 {
-		return Extensions{sorted}
+	var x Extensions
+	x.SetAll(attributes...)
+	return x
+}
+
+// SetAll adds or replaces several attributes. Of two arguments with the same name, the first counts.
+func (x *Extensions) SetAll(attributes ...Extension) {
+	if len(attributes) == 0 {
+		return
 	}
-	slices.SortStableFunc(sorted, func(a, b Extension) int { return strings.Compare(a.Name, b.Name) })
-	return Extensions{slices.CompactFunc(sorted, func(a, b Extension) bool { return a.Name == b.Name })}
+	all := make([]Extension, len(attributes)+len(x.sorted))
+	copy(all[copy(all, attributes):], x.sorted)
+	slices.SortStableFunc(all, func(a, b Extension) int { return strings.Compare(a.Name, b.Name) })
+	x.sorted = slices.CompactFunc(all, func(a, b Extension) bool { return a.Name == b.Name })
 }
 
 func (x Extensions) find(name string) (int, bool) {
@@ -65,16 +73,7 @@ func (x Extensions) All() iter.Seq2[string, Value] {
 
 // Set adds or replaces an attribute. A bad name or value makes the event invalid.
 func (x *Extensions) Set(name string, value Value) {
-	i, found := x.find(name)
-	after := x.sorted[i:]
-	if found {
-		after = after[1:]
-	}
-	sorted := make([]Extension, i+1+len(after))
-	copy(sorted, x.sorted[:i])
-	sorted[i] = Extension{name, value}
-	copy(sorted[i+1:], after)
-	x.sorted = sorted
+	x.SetAll(Extension{name, value})
 }
 
 // Delete removes an attribute, if it is there.

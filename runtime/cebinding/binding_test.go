@@ -2,8 +2,10 @@ package cebinding_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
@@ -91,4 +93,25 @@ func TestBrokerModeSelection(t *testing.T) {
 			t.Errorf("%s: got %v, %v", c.name, e, err)
 		}
 	}
+}
+
+func TestManyExtensionNamesAtOnce(t *testing.T) {
+	protocol := cebinding.NewProtocol(cebinding.Settings{Prefix: "x-", ContentTypeHeader: "type"})
+	var senders sync.WaitGroup
+	for sender := range 4 {
+		senders.Go(func() {
+			for i := range 100 {
+				name, e, written := fmt.Sprintf("n%dof%d", i, sender), event("", "", []byte("x")), headers{}
+				runtime.WithExtension(name, "v")(&e.Attributes)
+				body, err := protocol.Write(e, cebinding.WriteOptions{}, func(name, value string) { written[name] = value })
+				if err != nil || written["x-"+name] != "v" {
+					t.Errorf("wrote %v (%v)", written, err)
+				}
+				if read, err := protocol.Read(maps.All(written), body); err != nil || read.String() != e.String() {
+					t.Errorf("%v was read as %v (%v)", e, read, err)
+				}
+			}
+		})
+	}
+	senders.Wait()
 }

@@ -72,7 +72,7 @@ func (m *message) add(header, value string) bool {
 	switch {
 	case m.IsAttributeHeader(header):
 		if len(m.fields) <= format.MaxFields {
-			m.fields = append(m.fields, format.Field{Name: m.attributeName(header), Value: ceattr.String(value)})
+			m.fields = append(m.fields, format.Field{Name: m.names.attribute(header), Value: ceattr.String(value)})
 		}
 	case len(header) == len(m.settings.ContentTypeHeader) && hasPrefixFold(header, m.settings.ContentTypeHeader):
 		m.addContentType(value)

@@ -6,10 +6,8 @@
 package cebinding
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
@@ -37,15 +35,18 @@ type Protocol struct {
 	http bool
 	// literalValues is true if received header values are not percent-decoded.
 	literalValues bool
-	// usualHeaders has the header for each of usualNames.
-	usualHeaders []string
+	names         *headerNames
 }
 
 // HTTP is the HTTP protocol binding.
-var HTTP = newProtocol(Protocol{http: true, settings: Settings{Prefix: "Ce-", ContentTypeHeader: "Content-Type", PercentCoded: true}})
+var HTTP = newProtocol(Settings{Prefix: "Ce-", ContentTypeHeader: "Content-Type", PercentCoded: true}, true)
 
 // NewProtocol returns the protocol binding that settings describe.
-func NewProtocol(settings Settings) *Protocol { return newProtocol(Protocol{settings: settings}) }
+func NewProtocol(settings Settings) *Protocol { return newProtocol(settings, false) }
+
+func newProtocol(settings Settings, http bool) *Protocol {
+	return &Protocol{settings: settings, http: http, names: newHeaderNames(settings.Prefix, http)}
+}
 
 // WithoutPercentDecoding returns a protocol that reads a percent sign in a header
 // as a percent sign, for senders that do not encode. It writes as p does.
@@ -55,54 +56,12 @@ func (p *Protocol) WithoutPercentDecoding() *Protocol {
 	return &literal
 }
 
-// usualNames are the attributes whose headers are made ahead of time, so that
-// reading and writing them allocates nothing.
-var usualNames = []string{
-	"specversion", "id", "source", "type", "subject", "time", "partitionkey",
-	"traceparent", "dataschema", "datacontenttype", "tracestate", "correlationid", "causationid",
-}
-
 // tracingHeaders are the extensions that older versions send without a prefix.
 var tracingHeaders = [...]struct{ name, header string }{{"traceparent", "Traceparent"}, {"tracestate", "Tracestate"}}
-
-func newProtocol(p Protocol) *Protocol {
-	for _, name := range usualNames {
-		p.usualHeaders = append(p.usualHeaders, p.spellHeader(name))
-	}
-	return &p
-}
-
-// headerName returns the header for an attribute, whose name is valid.
-func (p *Protocol) headerName(name string) string {
-	if i := slices.Index(usualNames, name); i >= 0 {
-		return p.usualHeaders[i]
-	}
-	return p.spellHeader(name)
-}
-
-func (p *Protocol) spellHeader(name string) string {
-	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	if letter := int(name[0]) - 'a'; p.http && letter >= 0 {
-		return p.settings.Prefix + capitals[letter:letter+1] + name[1:]
-	}
-	return p.settings.Prefix + name
-}
 
 // IsAttributeHeader reports whether a header is one that the binding gives to attributes.
 func (p *Protocol) IsAttributeHeader(header string) bool {
 	return hasPrefixFold(header, p.settings.Prefix)
-}
-
-// attributeName returns the attribute that a header with the prefix stands for.
-func (p *Protocol) attributeName(header string) string {
-	if i := slices.Index(p.usualHeaders, header); i >= 0 {
-		return usualNames[i]
-	}
-	name := header[len(p.settings.Prefix):]
-	if lower := format.AppendLower(make([]byte, 0, 32), name); string(lower) != name {
-		return string(lower)
-	}
-	return name
 }
 
 // isEnvelope reports whether a content type selects structured or batch mode.

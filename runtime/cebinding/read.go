@@ -118,7 +118,7 @@ func (m *message) explain(err error) error {
 }
 
 func (m *message) noVersionError() error {
-	return fmt.Errorf("specversion: there is no %s header", strings.ToLower(m.headerName("specversion")))
+	return fmt.Errorf("specversion: there is no %s header", strings.ToLower(m.names.header("specversion")))
 }
 
 // readHeaders fills a from the headers of binary mode.

@@ -174,7 +174,7 @@ func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, plain 
 		case p.settings.PercentCoded && !plain:
 			text = percentEncode(text, "")
 		}
-		setHeader(p.headerName(field.Name), text)
+		setHeader(p.names.header(field.Name), text)
 	}
 	if p.http && v.PlainTracing {
 		for _, tracing := range tracingHeaders {

@@ -17,6 +17,9 @@ import (
 type Draft struct {
 	attributes *runtime.Attributes
 	gaps       []gap
+	// pending has the extensions that are not in attributes yet. Adding one copies the set, so they are added together.
+	pending      [4]ceattr.Extension
+	pendingCount int
 }
 
 // gap is an attribute whose template could not be filled in.
@@ -47,8 +50,17 @@ func (d *Draft) Extension(name string, kind ceattr.Kind, template ...Part) {
 	}
 	var text string
 	if d.fill(&text, name, template); text != "" {
-		d.attributes.Extensions.Set(name, ceattr.Of(kind, text))
+		if d.pendingCount == len(d.pending) {
+			d.addPending()
+		}
+		d.pending[d.pendingCount] = ceattr.Extension{Name: name, Value: ceattr.Of(kind, text)}
+		d.pendingCount++
 	}
+}
+
+func (d *Draft) addPending() {
+	d.attributes.Extensions.SetAll(d.pending[:d.pendingCount]...)
+	d.pendingCount = 0
 }
 
 // Time fills in the time, if the payload has one.
@@ -58,8 +70,9 @@ func (d *Draft) Time(t *timestamppb.Timestamp) {
 	}
 }
 
-// Finish gives the event an id and a time, unless it has them.
+// Finish completes the attributes, and gives the event an id and a time unless it has them.
 func (d *Draft) Finish() State {
+	d.addPending()
 	a := d.attributes
 	// A random id in place of a template's would defeat the receiver's de-duplication.
 	if a.ID == "" && !slices.ContainsFunc(d.gaps, func(g gap) bool { return g.attribute == "id" }) {

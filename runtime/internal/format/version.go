@@ -87,7 +87,7 @@ func (v *Version) AllowsStart(name string) bool { return !v.letterFirst || name 
 
 // CheckExtensionName returns an error unless the version allows name for an extension.
 func (v *Version) CheckExtensionName(name string) error {
-	if V1.IsCore(name) && !v.IsCore(name) {
+	if v != V1 && V1.IsCore(name) && !v.IsCore(name) {
 		return nil // A name that only 1.0 reserves is free in the versions before it.
 	}
 	if err := ceattr.CheckExtensionName(name); err != nil {

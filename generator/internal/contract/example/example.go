@@ -99,6 +99,7 @@ func attributes(event *model.Event, payload protoreflect.Message) runtime.Attrib
 	if a.Time.IsZero() {
 		a.Time = moment
 	}
+	draft.Finish()
 	for _, x := range event.AllExtensions() {
 		value, _ := a.Extensions.Get(x.Name)
 		a.Extensions.Set(x.Name, ceattr.Of(x.Kind, validOr(value.String(), x.Kind, attributeSamples[x.Kind])))
