@@ -22,6 +22,8 @@ type Description struct {
 	Format string
 	// Title and APIVersion have defaults.
 	Title, APIVersion string
+	// Protocol is the one whose headers AsyncAPI describes: http, which is the default, nats or kafka.
+	Protocol string
 }
 
 // Document returns one document for all events.
@@ -29,7 +31,9 @@ func (d Description) Document(schema *Schema) ([]byte, error) {
 	title := cmp.Or(d.Title, defaultTitle(schema.model))
 	switch d.Format {
 	case "asyncapi":
-		return asyncapi.Document(schema.model, title, cmp.Or(d.APIVersion, "1.0.0"))
+		return asyncapi.Document(schema.model, asyncapi.Options{
+			Title: title, Version: cmp.Or(d.APIVersion, "1.0.0"), Protocol: cmp.Or(d.Protocol, "http"),
+		})
 	case "jsonschema":
 		return jsonschema.Document(schema.model, title)
 	case "markdown":
@@ -51,14 +55,14 @@ func (d Description) Files(schema *Schema) (map[string]string, error) {
 }
 
 func defaultTitle(schema *model.Schema) string {
-	const mostListed = 3
+	const maxListed = 3
 	var packages []string
 	for _, file := range schema.Files {
-		if name := string(file.Desc.Package()); name != "" && !slices.Contains(packages, name) {
+		if name := string(file.Desc.Package()); file.Generate && name != "" && !slices.Contains(packages, name) {
 			packages = append(packages, name)
 		}
 	}
-	if len(packages) == 0 || len(packages) > mostListed {
+	if len(packages) == 0 || len(packages) > maxListed {
 		return "Events"
 	}
 	return "Events of " + strings.Join(packages, ", ")
@@ -80,9 +84,11 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 			description.Title = value
 		case name == "api_version":
 			description.APIVersion = value
+		case name == "protocol":
+			description.Protocol = value
 		case name == "", name == "paths", name == "module", strings.HasPrefix(name, "M"): // Build tools add these to every plugin.
 		default:
-			return nil, fmt.Errorf("unknown parameter %q beside describe; use title or api_version", name)
+			return nil, fmt.Errorf("unknown parameter %q beside describe; use title, api_version or protocol", name)
 		}
 	}
 	schema, err := model.Load(request)
@@ -95,7 +101,7 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 		if err != nil {
 			return nil, err
 		}
-		if len(schema.Files) > 0 {
+		if len(schema.Events()) > 0 {
 			maps.Copy(files, described)
 		}
 	}

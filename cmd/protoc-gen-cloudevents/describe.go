@@ -13,6 +13,7 @@ type describeCommand struct {
 	Out        string   `placeholder:"DIR" help:"Write files to this directory, one JSON Schema for each event. The default is one document on standard output."`
 	Title      string   `placeholder:"TEXT" help:"The title of the document. The default names the protobuf packages."`
 	APIVersion string   `placeholder:"TEXT" help:"The version that the AsyncAPI document states. The default is 1.0.0."`
+	Protocol   string   `default:"http" enum:"http,nats,kafka" help:"The protocol whose headers the AsyncAPI document describes: http, nats or kafka."`
 	Targets    []string `arg:"" name:"file-or-dir" help:"The .proto files or directories of them, or a descriptor set or buf image."`
 }
 
@@ -21,7 +22,7 @@ func (c *describeCommand) Run(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	description := generator.Description{Format: c.Format, Title: c.Title, APIVersion: c.APIVersion}
+	description := generator.Description{Format: c.Format, Title: c.Title, APIVersion: c.APIVersion, Protocol: c.Protocol}
 	if c.Out != "" {
 		files, err := description.Files(schema)
 		if err != nil {

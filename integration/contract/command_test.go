@@ -3,6 +3,7 @@ package contract_test
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -132,6 +133,20 @@ func TestBreakingAgainstADescriptorSet(t *testing.T) {
 	}
 }
 
+func TestSchemaFileNamesDifferInMoreThanCase(t *testing.T) {
+	t.Parallel()
+	m := scratch.New(t)
+	m.Write("a.proto", `syntax = "proto3"; import "cloudevents/options.proto";
+message A { option (cloudevents.event).type = "a/paid"; }
+message B { option (cloudevents.event).type = "a/Paid"; }
+message C { option (cloudevents.event).type = "Refunded"; }`)
+	expect(t, m, ".", "describe --format jsonschema --out out a.proto", 0, "")
+	names, err := fs.Glob(os.DirFS(filepath.Join(m.Dir, "out")), "*")
+	if want := []string{"Refunded.schema.json", "a%2F%50aid.schema.json", "a%2Fpaid.schema.json"}; !slices.Equal(names, want) {
+		t.Errorf("wrote %q (%v), want %q", names, err, want)
+	}
+}
+
 func TestDescribeCommand(t *testing.T) {
 	t.Parallel()
 	m := scratch.New(t)
@@ -142,6 +157,7 @@ func TestDescribeCommand(t *testing.T) {
 	expect(t, m, ".", "describe --format markdown order.proto", 0, "# Events of shop\n")
 	expect(t, m, ".", "describe --format asyncapi --title Shop --api-version 2.1 order.proto", 0, `"title": "Shop",`+"\n"+`    "version": "2.1"`)
 	expect(t, m, ".", "describe --format jsonschema plain", 2, "no event")
+	expect(t, m, ".", "generate --opt describe=asyncapi,protocol=amqp order.proto", 2, "use http, nats or kafka")
 	expect(t, m, ".", "describe --format yaml order.proto", 2, "asyncapi")
 	expect(t, m, ".", "describe --format jsonschema --out out order.proto money.proto", 0, "")
 	expect(t, m, ".", "generate --opt describe=asyncapi,describe=markdown --out out order.proto money.proto", 0, "")

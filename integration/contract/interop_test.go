@@ -4,8 +4,10 @@ package contract_test
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +17,9 @@ import (
 // tool returns the path of something that a setup.sh installs.
 func tool(name string) string { return filepath.Join(scratch.Root(), ".tools", name) }
 
+const keyedSchema = `syntax = "proto3"; import "cloudevents/options.proto";
+message Keyed { option (cloudevents.event) = {type: "keyed" partition_key: "{id}" encoding: ENCODING_PROTOBUF}; string id = 1; }`
+
 func TestInteropAsyncAPIParserAcceptsTheDocument(t *testing.T) {
 	t.Parallel()
 	m, changes := scratch.New(t), readChanges(t)
@@ -22,21 +27,32 @@ func TestInteropAsyncAPIParserAcceptsTheDocument(t *testing.T) {
 		m.Write(c.file, c.sources[1])
 	}
 	m.Write("after/marked.proto", markupSchema)
-	m.Run(m.Plugin(), "describe", "--format", "asyncapi", "--out", ".", "after")
+	writeServices(m, "services")
+	m.Write("services/shop/keyed.proto", keyedSchema)
+	documents := map[string]int{"all/asyncapi.json": len(changes) + 1}
+	m.Run(m.Plugin(), "describe", "--format", "asyncapi", "--out", "all", "after")
+	for _, protocol := range []string{"http", "nats", "kafka"} {
+		m.Run(m.Plugin(), "describe", "--format", "asyncapi", "--protocol", protocol, "--out", protocol, "services")
+		documents[protocol+"/asyncapi.json"] = 3
+	}
 
 	script, err := filepath.Abs("testdata/parse.cjs")
 	if err != nil {
 		t.Fatal(err)
 	}
-	node := m.Command("node", script, "asyncapi.json")
+	node := m.Command("node", slices.AppendSeq([]string{script}, maps.Keys(documents))...)
 	node.Env, node.Stderr = append(node.Env, "NODE_PATH="+tool("asyncapi/node_modules")), os.Stderr
 	output, err := node.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var parsed struct{ Faults, Types []string }
-	if err := json.Unmarshal(output, &parsed); err != nil || len(parsed.Faults) > 0 || len(parsed.Types) != len(changes)+1 {
-		t.Errorf("%d messages for %d events, with errors and warnings %q: %v", len(parsed.Types), len(changes)+1, parsed.Faults, err)
+	var parsed map[string]struct{ Problems, Messages []string }
+	must(t, json.Unmarshal(output, &parsed))
+	for name, events := range documents {
+		// Each event has a message for each of the two modes.
+		if got := parsed[name]; len(got.Problems) > 0 || len(got.Messages) != 2*events {
+			t.Errorf("%s: %d messages for %d events, with errors and warnings %q", name, len(got.Messages), events, got.Problems)
+		}
 	}
 }
 

@@ -1,14 +1,18 @@
-// Has the official parser read an AsyncAPI document, and prints what it found as JSON.
+// Has the official parser read AsyncAPI documents, and prints what it found in each as JSON.
 const { readFileSync } = require("node:fs");
 const { Parser } = require("@asyncapi/parser");
 
-new Parser().parse(readFileSync(process.argv[2], "utf8")).then(({ document, diagnostics }) => {
-  const faults = diagnostics.filter((d) => d.severity <= 1).map((d) => `${d.path.join("/")}: ${d.message}`);
-  const types = document ? document.allMessages().all().map((message) => message.name()) : [];
+async function check(path) {
+  const text = readFileSync(path, "utf8");
+  const { document, diagnostics } = await new Parser().parse(text);
+  const problems = diagnostics.filter((d) => d.severity <= 1).map((d) => `${d.path.join("/")}: ${d.message}`);
+  const messages = document ? document.allMessages().all().map((message) => message.name()) : [];
   // ECMA-262 is stricter about escapes with the flag u, and about ranges without it.
-  JSON.parse(readFileSync(process.argv[2], "utf8"), (key, value) => {
+  JSON.parse(text, (key, value) => {
     if (key === "pattern") ["", "u"].forEach((flags) => new RegExp(value, flags));
     return value;
   });
-  console.log(JSON.stringify({ faults, types }));
-});
+  return [path, { problems, messages }];
+}
+
+Promise.all(process.argv.slice(2).map(check)).then((results) => console.log(JSON.stringify(Object.fromEntries(results))));

@@ -1,14 +1,21 @@
-// Package asyncapi writes an AsyncAPI 3 document for a schema's events, from the side of their sender.
+// Package asyncapi writes an AsyncAPI 3 document that describes the messages of a
+// schema's events on one protocol, and the services that receive them.
 package asyncapi
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"fmt"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/example"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
+
+// Options are what a document needs besides the schema.
+type Options struct {
+	Title, Version string
+	// Protocol is http, nats or kafka.
+	Protocol string
+}
 
 type document struct {
 	AsyncAPI string `json:"asyncapi"`
@@ -17,11 +24,10 @@ type document struct {
 		Version     string `json:"version"`
 		Description string `json:"description"`
 	} `json:"info"`
-	DefaultContentType string                        `json:"defaultContentType"`
-	Channels           eventschema.Object[channel]   `json:"channels"`
-	Operations         eventschema.Object[operation] `json:"operations"`
-	Components         struct {
-		Messages eventschema.Object[message]             `json:"messages"`
+	Channels   eventschema.Object[channel]   `json:"channels"`
+	Operations eventschema.Object[operation] `json:"operations"`
+	Components struct {
+		Messages eventschema.Object[*message]            `json:"messages"`
 		Schemas  eventschema.Object[*eventschema.Schema] `json:"schemas"`
 	} `json:"components"`
 }
@@ -32,50 +38,66 @@ type reference struct {
 
 // channel has no address: a URL, subject or topic belongs to a deployment, not to the schema.
 type channel struct {
-	Title    string               `json:"title"`
-	Messages map[string]reference `json:"messages"`
+	Title    string                       `json:"title"`
+	Messages eventschema.Object[*message] `json:"messages"`
 }
 
 type operation struct {
-	Action  string    `json:"action"`
-	Channel reference `json:"channel"`
+	Action      string             `json:"action"`
+	Channel     reference          `json:"channel"`
+	Title       string             `json:"title,omitzero"`
+	Description string             `json:"description,omitzero"`
+	Tags        []tag              `json:"tags,omitzero"`
+	Bindings    *operationBindings `json:"bindings,omitzero"`
 }
 
-type message struct {
-	Name        string              `json:"name"`
-	Title       string              `json:"title"`
-	Description string              `json:"description,omitzero"`
-	Payload     *eventschema.Schema `json:"payload"`
-	Examples    []messageExample    `json:"examples,omitzero"`
+type tag struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitzero"`
 }
 
-type messageExample struct {
-	Payload jsontext.Value `json:"payload"`
-}
+const introduction = "Each message is a CloudEvent 1.0. Senders use binary mode by default: " +
+	"the body is the payload, and each attribute is a header. Receivers accept both modes. "
 
-// Document returns the document as JSON, with a channel, an operation and a message for each event.
-func Document(schema *model.Schema, title, version string) ([]byte, error) {
-	d := document{AsyncAPI: "3.0.0", DefaultContentType: "application/cloudevents+json"}
-	d.Info.Title, d.Info.Version = title, version
-	d.Info.Description = "Each message is a CloudEvent 1.0, shown in structured mode. " +
-		"In binary mode, its attributes travel as headers and its data is the body."
-	rules := constraint.NewIndex(schema)
-	builder := eventschema.NewBuilder(rules, "#/components/schemas/")
-	for _, event := range schema.Events() {
-		key := string(event.Message.Desc.FullName())
-		m := message{
-			Name:        event.Label(),
-			Title:       string(event.Message.Desc.Name()),
-			Description: model.Prose(event.Message.Comments),
-			Payload:     builder.Define(event),
-		}
-		if text, valid := example.Event(rules, event); valid {
-			m.Examples = []messageExample{{text}}
-		}
-		d.Components.Messages.Add(key, m)
-		d.Channels.Add(key, channel{event.Label(), map[string]reference{key: {"#/components/messages/" + key}}})
-		d.Operations.Add("send-"+key, operation{"send", reference{"#/channels/" + key}})
+// Document returns the document as JSON. Each event has a channel with its messages
+// and a send operation, and each method of a service has a receive operation.
+func Document(schema *model.Schema, options Options) ([]byte, error) {
+	protocol, known := protocols[options.Protocol]
+	if !known {
+		return nil, fmt.Errorf("the protocol %q is unknown; use http, nats or kafka", options.Protocol)
 	}
-	d.Components.Schemas = builder.Definitions
+	d := document{AsyncAPI: "3.0.0"}
+	d.Info.Title, d.Info.Version, d.Info.Description = options.Title, options.Version, introduction+protocol.introduction
+	rules := constraint.NewIndex(schema)
+	writer := messageWriter{protocol, rules, eventschema.NewBuilder(rules, "#/components/schemas/")}
+	for _, event := range schema.Events() {
+		key := keyOf(event)
+		binary, structured := writer.messages(event)
+		d.Components.Messages.Add(key, binary)
+		c := channel{Title: event.Label()}
+		c.Messages.Add(key, &message{Ref: "#/components/messages/" + key})
+		c.Messages.Add(key+"-structured", structured)
+		d.Channels.Add(key, c)
+		if !event.Imported {
+			d.Operations.Add("send-"+key, operation{Action: "send", Channel: channelOf(event), Bindings: protocol.bindings})
+		}
+	}
+	for _, service := range schema.Services() {
+		for _, handler := range service.Handlers {
+			d.Operations.Add("receive-"+string(handler.Desc.FullName()), operation{
+				Action:      "receive",
+				Channel:     channelOf(handler.Event),
+				Title:       fmt.Sprintf("%s receives %s", service.Desc.Name(), handler.Event.Message.Desc.Name()),
+				Description: model.Prose(handler.Comments),
+				Tags:        []tag{{string(service.Desc.FullName()), model.Prose(service.Comments)}},
+				Bindings:    protocol.bindings,
+			})
+		}
+	}
+	d.Components.Schemas = writer.schemas.Definitions
 	return eventschema.Marshal(d)
 }
+
+func keyOf(event *model.Event) string { return string(event.Message.Desc.FullName()) }
+
+func channelOf(event *model.Event) reference { return reference{"#/channels/" + keyOf(event)} }

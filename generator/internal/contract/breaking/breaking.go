@@ -20,11 +20,12 @@ import (
 func Compare(before, after *model.Schema) []Finding {
 	c := &comparison{
 		before: newVersion(before), after: newVersion(after),
-		reported: map[Finding]bool{}, visited: map[messagePair]bool{},
+		reported: map[findingKey]int{}, visited: map[messagePair]*part{}, received: map[receiver][]*part{},
 	}
 	for _, event := range before.Events() {
 		c.event(event)
 	}
+	c.nameServices()
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return a.Position.Compare(b.Position) })
 	return c.findings
 }
@@ -74,8 +75,20 @@ func (v *version) index(fields []*protogen.Extension, scopes []*protogen.Message
 type comparison struct {
 	before, after *version
 	findings      []Finding
-	reported      map[Finding]bool
-	visited       map[messagePair]bool
+	// reported has the index of each finding.
+	reported map[findingKey]int
+	visited  map[messagePair]*part
+	// current is the event or message that is being compared.
+	current *part
+	// received has the events of each service.
+	received map[receiver][]*part
+}
+
+// findingKey is what makes two findings the same.
+type findingKey struct {
+	position      model.Position
+	rule, message string
+	breaks        Side
 }
 
 // report adds a finding, unless it breaks nobody or is there already.
@@ -84,10 +97,15 @@ func (c *comparison) report(at model.Position, rule Rule, breaks Side, format st
 }
 
 func (c *comparison) add(finding Finding) {
-	if finding.Breaks != 0 && !c.reported[finding] {
-		c.reported[finding] = true
+	if finding.Breaks == 0 {
+		return
+	}
+	key := findingKey{finding.Position, finding.Rule.ID, finding.Message, finding.Breaks}
+	if _, known := c.reported[key]; !known {
+		c.reported[key] = len(c.findings)
 		c.findings = append(c.findings, finding)
 	}
+	c.current.findings = append(c.current.findings, c.reported[key])
 }
 
 // reportAt adds a finding about a declaration, and begins its message with that declaration's name.

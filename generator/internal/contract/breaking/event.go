@@ -1,6 +1,7 @@
 package breaking
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,10 +12,12 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// event compares an old event with each new one that answers to one of its names.
+// event compares an old event with each new one that accepts its type or one of its aliases.
 func (c *comparison) event(old *model.Event) {
 	successor := c.after.counterpart(old.Type, old)
-	switch namesake := c.namesake(old); {
+	namesake := c.namesake(old)
+	c.beginEvent(old, cmp.Or(successor, namesake))
+	switch {
 	case successor != nil:
 		if c.before.counterpart(successor.Type, successor) == nil {
 			c.report(successor.PositionOf("type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
@@ -22,15 +25,17 @@ func (c *comparison) event(old *model.Event) {
 	case namesake != nil:
 		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.counterpart(namesake.Type, namesake) == nil),
 			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
-	default:
+	case !old.Imported: // An imported event is part of a schema only for as long as a service receives it.
 		c.removedEvent(old)
 	}
 	for _, name := range old.Types() {
 		if now := c.after.counterpart(name, old); now != nil {
+			c.beginEvent(old, now)
 			c.selector(old, now)
 			c.attributes(old, now)
 			c.payload(old, now)
 		} else if successor != nil {
+			c.beginEvent(old, successor)
 			c.report(successor.PositionOf("aliases"), aliasRemoved, NewReceivers, "event %q no longer has the alias %q", successor.Type, name)
 		}
 	}
@@ -41,7 +46,8 @@ func (c *comparison) removedEvent(old *model.Event) {
 		c.reportAt(kept.Desc, eventRemoved, NewReceivers, "is no longer an event, so %q was removed", old.Label())
 		return
 	}
-	c.add(Finding{old.Position, true, eventRemoved, NewReceivers, fmt.Sprintf("event %q (%s) was removed", old.Label(), old.Message.Desc.Name())})
+	message := fmt.Sprintf("event %q (%s) was removed", old.Label(), old.Message.Desc.Name())
+	c.add(Finding{Position: old.Position, InOld: true, Rule: eventRemoved, Breaks: NewReceivers, Message: message})
 }
 
 // namesake returns the event that has the old one's message, perhaps in another package.

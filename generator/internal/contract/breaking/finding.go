@@ -6,12 +6,14 @@ import (
 
 // Finding is one change that needs attention.
 type Finding struct {
-	// Position is in the new schema, unless InOld is true: an event's message is gone from the new one.
+	// Position is in the new schema. It is in the old one, and InOld is true, if an event's message was removed.
 	Position model.Position
 	InOld    bool
 	Rule     Rule
 	Breaks   Side
 	Message  string
+	// Services are the full names of the schema's services that it breaks, in sorted order.
+	Services []string
 }
 
 // IsBreaking is false for a note: a change that is safe if deployed in the right order.

@@ -53,10 +53,19 @@ func (c *comparison) message(pair messagePair) bool {
 	if !sameForm(pair.old.Desc, pair.now.Desc) {
 		return false
 	}
-	if c.visited[pair] {
-		return true
+	outer := c.current
+	inner, visited := c.visited[pair]
+	if !visited {
+		inner = &part{}
+		c.visited[pair], c.current = inner, inner
+		c.fields(pair)
+		c.current = outer
 	}
-	c.visited[pair] = true
+	outer.contains = append(outer.contains, inner)
+	return true
+}
+
+func (c *comparison) fields(pair messagePair) {
 	before, after := c.before.fields(pair.old), c.after.fields(pair.now)
 	others := match(before, after)
 	regrouped := c.groups(pair, others)
@@ -91,7 +100,6 @@ func (c *comparison) message(pair messagePair) bool {
 	if pair.ruled {
 		c.expressions(pair, others)
 	}
-	return true
 }
 
 // match pairs fields by JSON name, and those that are left by number.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -28,10 +29,14 @@ func (f Finding) severity() string {
 
 // explanation returns the lines that follow the message.
 func (f Finding) explanation() []string {
-	if !f.IsBreaking() {
-		return []string{f.Rule.SafeWay}
+	var services []string
+	if len(f.Services) > 0 {
+		services = []string{"services: " + strings.Join(f.Services, ", ")}
 	}
-	return []string{"breaks: " + sideTexts[f.Breaks], "safe way: " + f.Rule.SafeWay}
+	if !f.IsBreaking() {
+		return append([]string{f.Rule.SafeWay}, services...)
+	}
+	return slices.Concat([]string{"breaks: " + sideTexts[f.Breaks]}, services, []string{"safe way: " + f.Rule.SafeWay})
 }
 
 // WriteText writes the findings for people.
@@ -54,11 +59,16 @@ func WriteJSON(w io.Writer, findings []Finding) error {
 		Rule     string   `json:"rule"`
 		Message  string   `json:"message"`
 		Breaks   []string `json:"breaks"`
+		Services []string `json:"services"`
 		SafeWay  string   `json:"safe_way"`
 	}
 	records := make([]record, len(findings))
 	for i, f := range findings {
-		records[i] = record{f.Position.File, f.Position.Line, f.Position.Column, f.severity(), f.Rule.ID, f.Message, sideNames[f.Breaks], f.Rule.SafeWay}
+		records[i] = record{
+			File: f.Position.File, Line: f.Position.Line, Column: f.Position.Column,
+			Severity: f.severity(), Rule: f.Rule.ID, Message: f.Message, SafeWay: f.Rule.SafeWay,
+			Breaks: sideNames[f.Breaks], Services: append([]string{}, f.Services...), // An empty list must not be null.
+		}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

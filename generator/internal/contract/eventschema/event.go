@@ -7,6 +7,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
@@ -33,33 +34,10 @@ func (b *Builder) Define(event *model.Event) *Schema {
 	return &Schema{Ref: b.home + name}
 }
 
-// Event returns the schema of a whole event.
+// Event returns the schema of a whole event in structured mode.
 func (b *Builder) Event(event *model.Event) *Schema {
-	s := &Schema{
-		Title:       event.Label(),
-		Description: model.Prose(event.Message.Comments),
-		Deprecated:  model.IsDeprecated(event.Message.Desc),
-		Type:        "object",
-		Required:    []string{"specversion", "type", "id", "source"},
-	}
-	s.Properties.Add("specversion", oneOfTexts("1.0"))
-	s.Properties.Add("type", oneOfTexts(event.Types()...))
-	s.Properties.Add("id", attribute(ceattr.KindString, "", event.ID))
-	s.Properties.Add("source", attribute(ceattr.KindURIRef, "", event.Source))
-	s.Properties.Add("subject", attribute(ceattr.KindString, "", event.Subject))
-	s.Properties.Add("time", attribute(ceattr.KindTimestamp, "", model.Template{}))
-	s.Properties.Add("datacontenttype", &Schema{Type: "string", Description: "Senders write " + string(event.Encoding) + "."})
-	s.Properties.Add("dataschema", attribute(ceattr.KindURI, "", model.Template{Text: event.DataSchema}))
-	for _, x := range event.AllExtensions() {
-		value := attribute(x.Kind, x.Description, x.Value)
-		if x.Required {
-			s.Required, value.MinLength = append(s.Required, x.Name), new(int64(1))
-		} else {
-			value.MinLength = nil // An empty attribute counts as unset.
-		}
-		s.Properties.Add(x.Name, value)
-	}
-	requireSelector(s, event)
+	s := attributes(event, attributeInJSON)
+	s.Title, s.Description, s.Deprecated = event.Label(), model.Prose(event.Message.Comments), model.IsDeprecated(event.Message.Desc)
 	s.Properties.Add("data", b.value(b.rules.Payload(event.Payload)))
 	s.Properties.Add("data_base64", &Schema{
 		Type: "string", ContentEncoding: "base64",
@@ -71,14 +49,76 @@ func (b *Builder) Event(event *model.Event) *Schema {
 	return s
 }
 
-// attribute accepts the canonical string of every type, which is all that is left after a trip through a header.
-func attribute(kind ceattr.Kind, description string, template model.Template) *Schema {
+// Body returns the schema of the body of a binary-mode message.
+func (b *Builder) Body(event *model.Event) *Schema {
+	if event.Encoding == runtime.EncodingProtobuf {
+		return &Schema{Type: "string", Format: "binary", Description: "A binary protobuf " + string(event.Payload.Desc.FullName()) + "."}
+	}
+	return b.value(b.rules.Payload(event.Payload))
+}
+
+// Headers returns the schema of the headers of a binary-mode message, where headerName names the header of each attribute.
+func Headers(event *model.Event, headerName func(attribute string) string) *Schema {
+	s := attributes(event, attributeAsText)
+	for i, property := range s.Properties {
+		s.Properties[i].name = headerName(property.name)
+	}
+	for i, name := range s.Required {
+		s.Required[i] = headerName(name)
+	}
+	return s
+}
+
+// attributes returns the schema of an object with the event's attributes, where valueOf gives the schema of each type.
+func attributes(event *model.Event, valueOf func(ceattr.Kind) *Schema) *Schema {
+	s := &Schema{Type: "object", Required: []string{"specversion", "type", "id", "source"}}
+	add := func(name string, kind ceattr.Kind, description, template string) *Schema {
+		value := valueOf(kind)
+		if value.Description = description; template != "" {
+			value.Description = paragraphs(description, "Senders write: "+template)
+		}
+		s.Properties.Add(name, value)
+		return value
+	}
+	s.Properties.Add("specversion", oneOfTexts("1.0"))
+	s.Properties.Add("type", oneOfTexts(event.Types()...))
+	add("id", ceattr.KindString, "", event.ID.Text)
+	add("source", ceattr.KindURIRef, "", event.Source.Text)
+	add("subject", ceattr.KindString, "", event.Subject.Text)
+	add("time", ceattr.KindTimestamp, "", "")
+	s.Properties.Add("datacontenttype", &Schema{Type: "string", Description: "Senders write " + string(event.Encoding) + "."})
+	add("dataschema", ceattr.KindURI, "", event.DataSchema)
+	for _, x := range event.AllExtensions() {
+		value := add(x.Name, x.Kind, x.Description, x.Value.Text)
+		if x.Required {
+			s.Required, value.MinLength = append(s.Required, x.Name), new(int64(1))
+		} else {
+			value.MinLength = nil // An empty attribute counts as unset.
+		}
+	}
+	requireSelector(s, event)
+	return s
+}
+
+// attributeInJSON also accepts a boolean or an integer as text, since it loses its type on a trip through a header.
+func attributeInJSON(kind ceattr.Kind) *Schema {
+	switch kind {
+	case ceattr.KindBoolean:
+		return anyOf(&Schema{Type: "boolean"}, attributeAsText(kind))
+	case ceattr.KindInteger:
+		return anyOf(append(integers(constraint.Int32.Domain()), attributeAsText(kind))...)
+	}
+	return attributeAsText(kind)
+}
+
+// attributeAsText accepts the canonical strings of an attribute type.
+func attributeAsText(kind ceattr.Kind) *Schema {
 	s := &Schema{Type: "string", MinLength: new(int64(1))}
 	switch kind {
 	case ceattr.KindBoolean:
-		s = anyOf(&Schema{Type: "boolean"}, oneOfTexts("true", "false"))
+		return oneOfTexts("true", "false")
 	case ceattr.KindInteger:
-		s = anyOf(append(integers(constraint.Int32.Domain()), &Schema{Type: "string", Pattern: "^-?(0|[1-9][0-9]{0,9})$"})...)
+		return &Schema{Type: "string", Pattern: "^-?(0|[1-9][0-9]{0,9})$"}
 	case ceattr.KindBinary:
 		s.ContentEncoding, s.Pattern = "base64", base64Pattern
 	case ceattr.KindURI:
@@ -88,10 +128,6 @@ func attribute(kind ceattr.Kind, description string, template model.Template) *S
 	case ceattr.KindTimestamp:
 		s.Format, s.Pattern = "date-time", timePattern
 	}
-	if !template.IsZero() {
-		description = paragraphs(description, "Senders write: "+template.Text)
-	}
-	s.Description = description
 	return s
 }
 

@@ -100,7 +100,7 @@ func oneOfTexts(texts ...string) *Schema {
 	}
 	s, seen := &Schema{Type: "string"}, map[string]bool{}
 	for _, text := range texts {
-		if quoted, _ := jsontext.AppendQuote(nil, text); !seen[text] { // Broken UTF-8 is mended, which is all that can be done.
+		if quoted, _ := jsontext.AppendQuote(nil, text); !seen[text] { // The only error is for invalid UTF-8, which is replaced.
 			s.Enum, seen[text] = append(s.Enum, quoted), true
 		}
 	}

@@ -20,6 +20,7 @@ import (
 // attempts is how many payloads are tried against rules that span several fields.
 const attempts = 40
 
+// moment is the time of every example.
 var moment = time.Date(2025, time.January, 15, 9, 30, 0, 0, time.UTC)
 
 var attributeSamples = map[ceattr.Kind]string{
@@ -27,19 +28,26 @@ var attributeSamples = map[ceattr.Kind]string{
 	ceattr.KindURI: "https://example.com/", ceattr.KindURIRef: "/example", ceattr.KindTimestamp: moment.Format(time.RFC3339),
 }
 
-// Event returns an event in the JSON format, with a JSON payload, and whether
-// that payload satisfies the rules. It cannot if they defeat guessing, as a checksum does.
-func Event(rules *constraint.Index, event *model.Event) (text jsontext.Value, valid bool) {
+// Event returns an event with a JSON payload, and whether that payload satisfies
+// the rules. It does not if guessing cannot satisfy them, as with a checksum.
+func Event(rules *constraint.Index, event *model.Event) (e *runtime.Event, valid bool) {
 	payload, valid := Payload(rules, event)
 	data, err := protojson.MarshalOptions{Resolver: emptyTypes{}, AllowPartial: true}.Marshal(payload.Interface())
 	if err != nil {
 		data, valid = []byte("{}"), false
 	}
-	e := runtime.Event{Attributes: attributes(event, payload), Data: data}
-	if text, err = e.MarshalJSON(); err != nil || text.Compact() != nil {
-		return jsontext.Value("{}"), false
+	e = &runtime.Event{Attributes: attributes(event, payload), Data: data}
+	return e, valid && e.Validate() == nil
+}
+
+// JSON returns an event in the JSON format on one line, or an empty object if it cannot be written.
+func JSON(e *runtime.Event) jsontext.Value {
+	encoded, err := e.MarshalJSON()
+	text := jsontext.Value(encoded)
+	if err != nil || text.Compact() != nil {
+		return jsontext.Value("{}")
 	}
-	return text, valid
+	return text
 }
 
 // Payload returns a payload that satisfies the rules. The first attempt at one reads best, so the

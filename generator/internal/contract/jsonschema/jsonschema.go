@@ -2,7 +2,9 @@
 package jsonschema
 
 import (
+	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
@@ -28,6 +30,10 @@ func Document(schema *model.Schema, title string) ([]byte, error) {
 // Files returns a self-contained schema for each event, by a file name made from its type and selector.
 func Files(schema *model.Schema) (map[string]string, error) {
 	rules := constraint.NewIndex(schema)
+	sameButForCase := map[string]int{}
+	for _, event := range schema.Events() {
+		sameButForCase[strings.ToLower(fileName(event, url.QueryEscape))]++
+	}
 	files := map[string]string{}
 	for _, event := range schema.Events() {
 		builder := eventschema.NewBuilder(rules, home)
@@ -37,11 +43,31 @@ func Files(schema *model.Schema) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		name := url.QueryEscape(event.Type)
-		if event.HasSelector() {
-			name += "@" + url.QueryEscape(event.Selector.Equals)
+		name := fileName(event, url.QueryEscape)
+		if sameButForCase[strings.ToLower(name)] > 1 {
+			name = fileName(event, escapeCapitals)
 		}
-		files[name+".schema.json"] = string(text)
+		files[name] = string(text)
 	}
 	return files, nil
+}
+
+func fileName(event *model.Event, escape func(string) string) string {
+	if event.HasSelector() {
+		return escape(event.Type) + "@" + escape(event.Selector.Equals) + ".schema.json"
+	}
+	return escape(event.Type) + ".schema.json"
+}
+
+// escapeCapitals also percent-encodes capital letters, since macOS and Windows take names that differ only in case for one file.
+func escapeCapitals(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if 'A' <= r && r <= 'Z' {
+			fmt.Fprintf(&escaped, "%%%02X", r)
+		} else {
+			escaped.WriteString(url.QueryEscape(string(r)))
+		}
+	}
+	return escaped.String()
 }

@@ -28,32 +28,50 @@ type catalogue struct {
 	page
 	rules *constraint.Index
 	// shown has the messages and enums that already have their table.
-	shown map[protoreflect.FullName]bool
+	shown       map[protoreflect.FullName]bool
+	hasServices bool
 }
 
 // Document returns the catalogue.
 func Document(schema *model.Schema, title string) []byte {
-	c := &catalogue{rules: constraint.NewIndex(schema), shown: map[protoreflect.FullName]bool{}}
+	c := &catalogue{rules: constraint.NewIndex(schema), shown: map[protoreflect.FullName]bool{}, hasServices: len(schema.Services()) > 0}
 	c.block("# %s\n\n%s", text(title), introduction)
-	var rows [][]string
+	c.index(schema.Events())
+	c.services(schema)
 	var payloads []*protogen.Message
 	for _, event := range schema.Events() {
-		summary, _, _ := strings.Cut(model.Prose(event.Message.Comments), "\n\n")
-		rows = append(rows, []string{link(text(string(event.Message.Desc.Name())), event.Message.Desc), code(event.Label()), text(summary)})
-		payloads = append(payloads, event.Payload)
-	}
-	c.table([]string{"Event", "Type", "Summary"}, rows)
-	for _, event := range schema.Events() {
 		c.event(event)
+		payloads = append(payloads, event.Payload)
 	}
 	c.types(payloads)
 	return bytes.TrimSuffix(c.Bytes(), []byte("\n"))
+}
+
+func (c *catalogue) index(events []*model.Event) {
+	head := []string{"Event", "Type", "Summary"}
+	if c.hasServices {
+		head = append(head, "Received by")
+	}
+	var rows [][]string
+	for _, event := range events {
+		summary, _, _ := strings.Cut(model.Prose(event.Message.Comments), "\n\n")
+		row := []string{eventLink(event), code(event.Label()), text(summary), receivers(event)}
+		rows = append(rows, row[:len(head)])
+	}
+	c.table(head, rows)
+}
+
+func eventLink(event *model.Event) string {
+	return link(text(string(event.Message.Desc.Name())), event.Message.Desc)
 }
 
 func (c *catalogue) event(event *model.Event) {
 	c.heading(2, string(event.Message.Desc.FullName()), text(string(event.Message.Desc.Name())))
 	c.block("%s", deprecation(event.Message.Desc))
 	c.prose(model.Prose(event.Message.Comments))
+	if c.hasServices {
+		c.block("Received by %s.", receivers(event))
+	}
 	c.block("### Attributes")
 	c.table([]string{"Attribute", "Type", "Required", "Value", "Description"}, attributes(event))
 	c.block("### Payload")
@@ -64,9 +82,13 @@ func (c *catalogue) event(event *model.Event) {
 	} else {
 		c.block("The payload is %s: %s.", typeOf(c.rules.Payload(event.Payload)), declared)
 	}
+	c.example(event)
+}
 
+func (c *catalogue) example(event *model.Event) {
 	c.block("### Example")
-	sample, valid := example.Event(c.rules, event)
+	e, valid := example.Event(c.rules, event)
+	sample := example.JSON(e)
 	if !valid {
 		c.block("This shows the shape only: its values do not satisfy every rule.")
 	}
