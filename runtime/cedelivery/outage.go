@@ -58,8 +58,10 @@ func (o *outage) stopTimer() {
 }
 
 func (f *Feed) endOutage() {
-	f.outage.stopTimer()
-	f.outage = nil
+	if f.outage != nil {
+		f.outage.stopTimer()
+		f.outage = nil
+	}
 }
 
 // logOutage says when an outage begins, goes on and ends.

@@ -101,20 +101,14 @@ func (f *Feed) retryOrGiveUp(d *Delivery, err error) step {
 // noteFailure records a retryable failure, under the feed's lock. It returns the
 // cause for a dead letter if the consumer gives up on d, and otherwise nil.
 func (f *Feed) noteFailure(d *Delivery, delayRequested bool) error {
-	if !delayRequested && f.starvesOthers(d) {
-		return fmt.Errorf("given up early, because its key keeps failing while other keys succeed, "+
-			"and the key's events have filled the consumer: %w", d.Err)
-	}
-	if d.lane == nil {
-		f.failuresSpread = true
-	} else if d.lane.failingSince == 0 {
-		d.lane.failingSince, f.failuresSpread = f.jobsStarted, true
-	}
-	if d.failedSince != f.successes+1 {
-		d.failedSince = f.successes + 1
-		f.failedEvents++
-	}
-	if f.policy.OutageThreshold > 0 && f.failedEvents >= f.policy.OutageThreshold {
+	if f.full && f.failsAlone(d.lane) {
+		// No other event can get in to succeed, so this must not pass for an outage.
+		f.endOutage()
+		if !delayRequested && f.starvesOthers(d) {
+			return fmt.Errorf("given up early, because its key keeps failing while other keys succeed, "+
+				"and failing keys have filled the consumer: %w", d.Err)
+		}
+	} else if f.countTowardsOutage(d) {
 		f.continueOutage(d.Err)
 		return nil
 	}
@@ -128,18 +122,32 @@ func (f *Feed) noteFailure(d *Delivery, delayRequested bool) error {
 	return d.Err
 }
 
-// starvesOthers reports whether d has to make room for other keys.
-//
-// A key that fails for good loses one event for each full round of retries, so
-// a busy one fills the consumer and shuts all others out. Its events then get no
-// retries, but only while it is clear that the fault is with that key: a call
-// that began after the key's first failure has succeeded, and nothing else has
-// begun to fail since the last success.
-func (f *Feed) starvesOthers(d *Delivery) bool {
-	if !f.full || d.lane == nil || !d.lane.exhausted || d.nextInLane == nil {
-		return false
+// countTowardsOutage counts a failure of d, and reports whether there is an outage.
+func (f *Feed) countTowardsOutage(d *Delivery) bool {
+	if d.lane == nil {
+		f.failuresSpread = true
+	} else if d.lane.failingSince == 0 {
+		d.lane.failingSince, f.failuresSpread = f.jobsStarted, true
 	}
-	if f.newestSuccess <= d.lane.failingSince || f.failuresSpread {
+	if d.failedSince != f.successes+1 {
+		d.failedSince = f.successes + 1
+		f.failedEvents++
+	}
+	return f.policy.OutageThreshold > 0 && f.failedEvents >= f.policy.OutageThreshold
+}
+
+// failsAlone reports whether it is clear that the fault is with this key: a call
+// that began after the key's first failure has succeeded, and nothing has begun
+// to fail since the last success.
+func (f *Feed) failsAlone(l *lane) bool {
+	return l != nil && l.failingSince != 0 && f.newestSuccess > l.failingSince && !f.failuresSpread
+}
+
+// starvesOthers reports whether d has to make room for other keys. A key that
+// fails for good loses only one event for each full round of retries, so busy
+// ones end up holding most of the consumer.
+func (f *Feed) starvesOthers(d *Delivery) bool {
+	if !d.lane.exhausted || d.nextInLane == nil {
 		return false
 	}
 	var blocked Load
@@ -159,9 +167,7 @@ func (f *Feed) noteSuccess(j *job) {
 		l.laneFailures = laneFailures{}
 		delete(f.exhaustedLanes, l)
 	}
-	if f.outage != nil {
-		f.endOutage()
-	}
+	f.endOutage()
 }
 
 func newBackOff(first, limit time.Duration) *backoff.ExponentialBackOff {

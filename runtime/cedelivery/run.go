@@ -23,21 +23,23 @@ func (c *Consumer) runSession(ctx context.Context, f *Feed, session Session) err
 	upkeep.Go(func() { f.watch(upkeepCtx) })
 
 	fetchCtx, stopFetching := context.WithCancel(ctx)
-	fetched := make(chan error, 1)
+	var fetchErr error
+	var fetcher sync.WaitGroup
 	c.feed.Store(f)
-	go func() {
+	fetcher.Go(func() {
 		defer stopFetching()
-		err := session.Fetch(fetchCtx)
-		if ctx.Err() != nil {
-			err = nil // Being told to stop is no failure.
+		if err := session.Fetch(fetchCtx); ctx.Err() == nil { // Being told to stop is no failure.
+			fetchErr = err
 		}
-		fetched <- err
-	}()
+	})
 	<-fetchCtx.Done()
 	c.feed.Store(nil)
 
+	if c.description.Volatile {
+		fetcher.Wait() // The drain has to include everything that is ever added.
+	}
 	drainErr := f.drain(c.description.Volatile)
-	fetchErr := <-fetched
+	fetcher.Wait()
 	stopUpkeep()
 	upkeep.Wait()
 

@@ -21,7 +21,6 @@ type Transport interface {
 
 	// Open starts one call of [Consumer.Run]. It checks or creates what the
 	// consumer needs on the broker, and its error ends Run. ctx limits only Open.
-	// The session adds messages to feed once Fetch is called.
 	Open(ctx context.Context, feed *Feed) (Session, error)
 
 	// Status asks the broker. It must not read every event or dead letter.

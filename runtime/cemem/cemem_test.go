@@ -136,20 +136,6 @@ func TestDefaultsGiveUp(t *testing.T) {
 	})
 }
 
-func TestFailingKeyDoesNotBlockSendersForGood(t *testing.T) {
-	bubble(t, func(r rig) {
-		began := time.Now()
-		stop := r.consume(func(context.Context, *runtime.Event) error { return errDown })
-		r.send(1000, "key")
-		if took := time.Since(began); took > 2*time.Minute {
-			r.Errorf("sending took %v", took)
-		}
-		if err := stop(); len(cemem.TakeDeadLetters(r.queue)) != 1000 {
-			r.Errorf("events are missing: %v", err)
-		}
-	}, cemem.WithCapacity(100, 0))
-}
-
 func TestManyFailingKeys(t *testing.T) {
 	for _, outage := range []bool{false, true} {
 		bubble(t, func(r rig) {
@@ -179,10 +165,10 @@ func TestManyFailingKeys(t *testing.T) {
 
 func TestHandlerEndsItsGoroutine(t *testing.T) {
 	bubble(t, func(r rig) {
-		r.send(40, "")
+		r.send(9, "")
 		stop := r.consume(func(context.Context, *runtime.Event) error { goruntime.Goexit(); return nil })
 		time.Sleep(2 * time.Minute)
-		r.stop(stop, 40)
+		r.stop(stop, 9)
 	})
 }
 

@@ -8,77 +8,117 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
-// ConsumerConfig configures [Consume]. Its zero value is ready for use.
+// ConsumerConfig configures a consumer. Its zero value is ready for use.
 type ConsumerConfig struct {
-	// Policy sets concurrency, retries and the drain timeout.
+	// StartAtEnd has a queue's first consumer drop the events sent before it ran.
+	StartAtEnd bool
+
+	// Policy sets concurrency, retries and timeouts.
 	Policy cedelivery.Policy
 }
 
-// consumer is one call of Consume.
-type consumer struct{ loop *delivery.Loop }
-
-// Consume passes the queue's events to h until ctx ends. The queue then refuses
-// new events, and Consume returns nil once all that it had accepted are handled
-// or dead-lettered. What is left at the drain timeout becomes dead letters, and
-// the error, which wraps [cedelivery.ErrDrainTimeout], says how many.
-func Consume(ctx context.Context, q *Queue, h runtime.Handler, cfg ConsumerConfig) error {
-	if q == nil || h == nil {
-		return errors.New("cemem: Consume needs a queue and a handler")
+// NewConsumer returns a consumer of q. Only one consumer of a queue can run at a time.
+//
+// When the context of its Run ends, the queue refuses new events, and Run returns
+// nil once all that the queue had accepted are handled or dead-lettered. What is
+// left at the drain timeout becomes dead letters, and the error, which wraps
+// [cedelivery.ErrDrainTimeout], says how many.
+func NewConsumer(q *Queue, cfg ConsumerConfig) (*cedelivery.Consumer, error) {
+	if q == nil {
+		return nil, errors.New("cemem: the queue is nil")
 	}
 	cfg.Policy.MaxHeldEvents, cfg.Policy.MaxHeldBytes = q.capacity.Events, q.capacity.Bytes
-	policy, err := delivery.Resolve(cfg.Policy)
+	return cedelivery.NewConsumer(transport{q, cfg.StartAtEnd}, cfg.Policy)
+}
+
+// Consume is short for [NewConsumer] and [cedelivery.Consumer.Run].
+func Consume(ctx context.Context, q *Queue, h runtime.Handler, cfg ConsumerConfig) error {
+	consumer, err := NewConsumer(q, cfg)
 	if err != nil {
-		return fmt.Errorf("cemem: %w", err)
-	}
-	c := &consumer{}
-	if err := q.attach(context.WithValue(ctx, handlerOf{q}, c), c, h, policy); err != nil {
 		return err
 	}
-	<-ctx.Done()
-	q.refuseEvents()
-	_ = c.loop.Finish() // What counts is whether any event is left.
-	if left := q.detach(); left > 0 {
-		policy.Logger.Error("the consumer stopped with events left; they are dead letters now", "events", left)
-		return fmt.Errorf("cemem: %w: %d events were left, and are dead letters now", cedelivery.ErrDrainTimeout, left)
-	}
-	return nil
+	return consumer.Run(ctx, h)
 }
 
-func (q *Queue) attach(ctx context.Context, c *consumer, h runtime.Handler, policy cedelivery.Policy) error {
+// transport implements [cedelivery.Transport].
+type transport struct {
+	queue      *Queue
+	startAtEnd bool
+}
+
+func (transport) Describe() cedelivery.Description {
+	return cedelivery.Description{System: "memory", Topic: "queue", Consumer: "default", Volatile: true}
+}
+
+func (t transport) Open(_ context.Context, feed *cedelivery.Feed) (cedelivery.Session, error) {
+	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.loop != nil {
-		return errors.New("cemem: the queue already has a consumer; for more calls at once, raise Policy.Concurrency")
+	if q.session != nil {
+		return nil, errors.New("the queue already has a consumer; for more calls at once, raise Policy.Concurrency")
 	}
-	c.loop = delivery.Start(ctx, h, policy)
-	q.loop, q.stopped = c.loop, false
+	for t.startAtEnd && !q.hadConsumer && q.entries.Len() > 0 {
+		q.remove(q.oldest())
+	}
+	q.session = &session{queue: q, feed: feed, partition: feed.Claim(0)}
+	q.hadConsumer, q.stopped = true, false
 	for place := q.entries.Front(); place != nil; place = place.Next() {
-		q.loop.Add(&place.Value.(*entry).Task)
+		q.session.partition.Add(&place.Value.(*entry).Delivery)
 	}
+	return q.session, nil
+}
+
+func (t transport) Status(context.Context) (cedelivery.Status, error) {
+	q := t.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	status := cedelivery.Status{Backlog: int64(q.entries.Len()), DeadLetters: int64(len(q.dead))}
+	if status.Backlog > 0 {
+		status.Oldest = q.oldest().sent
+	}
+	return status, nil
+}
+
+func (t transport) OpenDeadLetters(context.Context) (cedelivery.DeadLetterStore, error) {
+	return letterStore{t.queue}, nil
+}
+
+func (q *Queue) oldest() *entry { return q.entries.Front().Value.(*entry) }
+
+// session implements [cedelivery.Session]. Senders add their events to its
+// partition themselves, so it has nothing to fetch or commit.
+type session struct {
+	queue     *Queue
+	feed      *cedelivery.Feed
+	partition *cedelivery.Partition
+}
+
+func (*session) Commit(context.Context) error { return nil }
+func (*session) Ping(context.Context) error   { return nil }
+
+func (s *session) Fetch(ctx context.Context) error {
+	<-ctx.Done()
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	s.queue.stopped = true
+	s.queue.wake()
 	return nil
 }
 
-func (q *Queue) refuseEvents() {
+// Close turns what is left in the queue into dead letters.
+func (s *session) Close(context.Context) error {
+	q := s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.stopped = true
-	q.wake()
-}
-
-// detach turns what is left in the queue into dead letters, and counts them.
-func (q *Queue) detach() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.loop = nil
+	q.session = nil
 	left := q.entries.Len()
-	for range left {
-		q.bury(q.entries.Front().Value.(*entry), cedelivery.DeadLetter{
-			Cause: "the consumer stopped before the event was handled",
-			Time:  time.Now(),
-		})
+	if left == 0 {
+		return nil
 	}
-	return left
+	for range left {
+		q.deadLetter(q.oldest(), cedelivery.DeadLetter{Cause: "the consumer stopped before the event was handled", Time: time.Now()})
+	}
+	return fmt.Errorf("%w: %d events were left, and are dead letters now", cedelivery.ErrDrainTimeout, left)
 }

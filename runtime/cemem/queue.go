@@ -1,18 +1,19 @@
 // Package cemem carries events within one process, through a bounded queue. It
-// needs no server, and delivers as cenats and cekafka do.
+// needs no server, and delivers as the broker transports do.
 //
 // The queue and its dead letters are in memory: they do not survive a crash.
 package cemem
 
 import (
+	"bytes"
 	"container/list"
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
 // ErrStopped is the cause when an event is sent to a queue whose consumer has
@@ -22,16 +23,20 @@ var ErrStopped = errors.New("cemem: the queue's consumer has stopped")
 // Queue holds events from when they are sent until they are handled or
 // dead-lettered. It has any number of senders, and one consumer at a time.
 type Queue struct {
-	capacity delivery.Load
+	capacity cedelivery.Load
 
-	mu       sync.Mutex
-	entries  list.List // Of *entry, oldest first.
-	load     delivery.Load
-	loop     *delivery.Loop // Nil without a consumer.
-	stopped  bool
-	changed  chan struct{} // Closed when a waiting sender should look again.
-	dead     []cedelivery.DeadLetter
-	deadSize int
+	mu      sync.Mutex
+	entries list.List // Of *entry, oldest first.
+	load    cedelivery.Load
+	// session is nil without a consumer, and hadConsumer is true from the first one on.
+	session     *session
+	hadConsumer bool
+	stopped     bool
+	changed     chan struct{} // Closed when a waiting sender should look again.
+
+	dead        []cedelivery.DeadLetter
+	deadSize    int
+	lettersMade int
 }
 
 // QueueOption configures a [Queue].
@@ -52,7 +57,7 @@ func WithCapacity(events, bytes int) QueueOption {
 
 // NewQueue returns an empty queue, which accepts events before it has a consumer.
 func NewQueue(opts ...QueueOption) *Queue {
-	q := &Queue{capacity: delivery.DefaultLimit}
+	q := &Queue{capacity: cedelivery.Load{Events: cedelivery.DefaultMaxHeldEvents, Bytes: cedelivery.DefaultMaxHeldBytes}}
 	for _, opt := range opts {
 		opt(q)
 	}
@@ -61,23 +66,20 @@ func NewQueue(opts ...QueueOption) *Queue {
 
 // entry is an event in the queue.
 type entry struct {
-	delivery.Task
+	cedelivery.Delivery
 	queue *Queue
+	sent  time.Time
 	place *list.Element // Nil once the event has left.
 }
 
-// handlerOf is the key of a context value: the *consumer that called the handler.
-type handlerOf struct{ *Queue }
-
 // put appends events, waiting for room, and returns how many it appended.
 func (q *Queue) put(ctx context.Context, events []*runtime.Event) (int, error) {
-	caller, _ := ctx.Value(handlerOf{q}).(*consumer)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for n := 0; n < len(events); {
 		// A handler that waited for room would wait for itself, and one that is
 		// draining has to be able to finish.
-		fromHandler := caller != nil && caller.loop == q.loop
+		fromHandler := q.session != nil && q.session.feed.InHandler(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return n, ctx.Err()
@@ -94,12 +96,12 @@ func (q *Queue) put(ctx context.Context, events []*runtime.Event) (int, error) {
 }
 
 func (q *Queue) append(e *runtime.Event) {
-	en := &entry{queue: q}
-	en.Task = delivery.Task{Message: en, Event: e, Key: e.PartitionKey(), Size: sizeOf(e)}
+	en := &entry{queue: q, sent: time.Now()}
+	en.Delivery = cedelivery.Delivery{Message: en, Event: e, Key: e.PartitionKey(), Size: sizeOf(e)}
 	en.place = q.entries.PushBack(en)
 	q.load.Add(en.Size)
-	if q.loop != nil {
-		q.loop.Add(&en.Task)
+	if q.session != nil {
+		q.session.partition.Add(&en.Delivery)
 	}
 }
 
@@ -132,11 +134,22 @@ func (q *Queue) wake() {
 	}
 }
 
-// Settle implements [delivery.Message].
-func (en *entry) Settle() {
+// Acknowledge implements [cedelivery.Message].
+func (en *entry) Acknowledge() {
 	en.queue.mu.Lock()
 	defer en.queue.mu.Unlock()
 	en.queue.remove(en)
+}
+
+// SaveRetry implements [cedelivery.Message]. There is nothing to save, because
+// no event stays in the queue from one consumer to the next.
+func (*entry) SaveRetry(cedelivery.RetryState) {}
+
+// copyEvent returns an event that shares nothing changeable with e.
+func copyEvent(e *runtime.Event) *runtime.Event {
+	copied := *e
+	copied.Data = bytes.Clone(e.Data)
+	return &copied
 }
 
 func sizeOf(e *runtime.Event) int {

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
 // Sender is a [runtime.Sender] that puts events into a [Queue].
@@ -24,15 +23,7 @@ func NewSender(q *Queue) (*Sender, error) {
 // full it waits, until ctx ends. A handler of the same queue that passes on its
 // context never waits: its events go in over the capacity.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
-	copies, err := runtime.PrepareSend(events, func(e *runtime.Event) (*runtime.Event, error) {
-		e, err := runtime.Sendable(e)
-		if err != nil {
-			return nil, err
-		}
-		e = delivery.Copy(e)
-		e.SpecVersion = cmp.Or(e.SpecVersion, "1.0")
-		return e, nil
-	})
+	copies, err := runtime.PrepareSend(events, prepare)
 	if err != nil {
 		return err
 	}
@@ -45,4 +36,15 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 		outcomes[i] = err
 	}
 	return runtime.SendResult(events, outcomes, func(error) bool { return true })
+}
+
+// prepare checks e, and returns the copy that the queue keeps.
+func prepare(e *runtime.Event) (*runtime.Event, error) {
+	e, err := runtime.Sendable(e)
+	if err != nil {
+		return nil, err
+	}
+	e = copyEvent(e)
+	e.SpecVersion = cmp.Or(e.SpecVersion, "1.0")
+	return e, nil
 }
