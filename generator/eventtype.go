@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -16,7 +15,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
 // EventType is one event of a [Schema]. Its methods give the same results as
@@ -34,7 +33,6 @@ type EventType struct {
 	schema *model.Schema
 	event  *model.Event
 	spec   *ceimpl.Spec
-	json   pbjson.Codec
 }
 
 // Selector picks out the events of a type in which an attribute has a given value.
@@ -61,8 +59,7 @@ func (t *EventType) NewPayload() proto.Message { return dynamicpb.NewMessage(t.P
 // receiver takes, but refuses unknown fields and enum names. It does not check the payload's rules.
 func (t *EventType) ParsePayload(json []byte) (proto.Message, error) {
 	payload := t.NewPayload()
-	const refuseUnknownFields = true
-	lost, err := t.json.Unmarshal(bytes.TrimPrefix(json, []byte("\uFEFF")), payload, refuseUnknownFields)
+	lost, err := t.spec.Codec.DecodeJSON(bytes.TrimPrefix(json, []byte("\uFEFF")), payload, codec.DecodeOptions{RefuseUnknownFields: true})
 	if err != nil {
 		return nil, err
 	}
@@ -77,17 +74,7 @@ func (t *EventType) PayloadJSON(payload proto.Message) ([]byte, error) {
 	if err := t.checkPayloadType(payload); err != nil {
 		return nil, err
 	}
-	text, err := t.json.Marshal(payload)
-	if err != nil {
-		return nil, err
-	}
-	return compact(text)
-}
-
-// compact removes the random spaces that protojson, which writes dynamic well-known types, adds to its output.
-func compact(text jsontext.Value) ([]byte, error) {
-	err := text.Compact()
-	return text, err
+	return t.spec.Codec.EncodeJSON(payload)
 }
 
 func (t *EventType) checkPayloadType(payload proto.Message) error {
@@ -106,18 +93,7 @@ func (t *EventType) New(payload proto.Message, opts ...runtime.EventOption) (*ru
 	var attributes runtime.Attributes
 	draft := t.spec.Draft(&attributes, opts)
 	dynamic.FillTemplates(&draft, t.event, payload.ProtoReflect())
-	e, err := t.spec.Encode(&attributes, payload, draft.Finish())
-	if err != nil {
-		return nil, err
-	}
-	// Brokers and inboxes recognize a duplicate by its bytes, so those must not vary between calls.
-	switch runtime.Encoding(e.DataContentType) {
-	case runtime.EncodingJSON:
-		e.Data, err = compact(e.Data)
-	case runtime.EncodingProtobuf:
-		e.Data, err = proto.MarshalOptions{Deterministic: true}.Marshal(payload)
-	}
-	return e, err
+	return t.spec.Encode(&attributes, payload, draft.Finish())
 }
 
 // Decode checks the type of e, and then decodes and validates it, as a receiver does. It returns the payload.
@@ -127,6 +103,12 @@ func (t *EventType) Decode(e *runtime.Event, opts ...runtime.DecodeOption) (prot
 		return nil, err
 	}
 	return payload, nil
+}
+
+// IgnoredFields returns the paths of the keys, or binary fields, in the payload of e that a
+// receiver skips because the schema does not have them. It checks neither attributes nor rules.
+func (t *EventType) IgnoredFields(e *runtime.Event) ([]string, error) {
+	return t.spec.IgnoredFields(e, t.NewPayload())
 }
 
 // Example makes up the arguments of [EventType.New]: the payload that the catalogue

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/codecs"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/goapi"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/jsoncodec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/validators"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
@@ -89,7 +89,7 @@ func emit(plugin *protogen.Plugin, file *model.File) error {
 		return err
 	}
 	codec := gofile.New(file.File)
-	jsoncodec.Emit(codec, file)
+	codecs.Emit(codec, file)
 	validators.Emit(codec, file)
 	return codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath))
 }

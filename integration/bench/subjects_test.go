@@ -13,7 +13,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/bench/benchpb"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cetest"
 )
 
@@ -51,7 +51,6 @@ func newSubject[T any, M interface {
 	name string, data M, spec *ceimpl.Spec,
 	construct func(M, ...runtime.EventOption) E, decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
 ) subject {
-	codec := new(pbjson.Codec)
 	return subject{
 		name: name, eventType: spec.Type, payload: data,
 		empty: func() payload { return M(new(T)) },
@@ -65,9 +64,9 @@ func newSubject[T any, M interface {
 			_, err := decode(e)
 			return err
 		},
-		marshal: func() ([]byte, error) { return codec.Marshal(data) },
+		marshal: func() ([]byte, error) { return spec.Codec.EncodeJSON(data) },
 		unmarshal: func(text []byte) error {
-			_, err := codec.Unmarshal(text, M(new(T)), false)
+			_, err := spec.Codec.DecodeJSON(text, M(new(T)), codec.DecodeOptions{})
 			return err
 		},
 		validate: func() error { return spec.Rules.Validate(data) },

@@ -5,7 +5,6 @@ package testpb
 
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	anypb "google.golang.org/protobuf/types/known/anypb"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
@@ -13,300 +12,311 @@ import (
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	wrapperspb "google.golang.org/protobuf/types/known/wrapperspb"
+	"math"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*Kinds](0xac2ed030e166e096, func(e *pbjson.Encoder, m *Kinds) {
+	ceimpl.RegisterFields[*Kinds](0xac2ed030e166e096, func(e *ceimpl.Encoder, m *Kinds) {
 		if m.AString != "" {
-			pbjson.WriteString(e.Field(0), m.AString)
+			e.Field(0).WriteString(m.AString) // a_string
 		}
-		if len(m.ABytes) > 0 {
-			pbjson.WriteBytes(e.Field(1), m.ABytes)
+		if len(m.ABytes) != 0 {
+			e.Field(1).WriteBytes(m.ABytes) // a_bytes
 		}
 		if m.ABool {
-			pbjson.WriteBool(e.Field(2), m.ABool)
+			e.Field(2).WriteBool(m.ABool) // a_bool
 		}
 		if m.AInt32 != 0 {
-			pbjson.WriteInt32(e.Field(3), m.AInt32)
+			e.Field(3).WriteInt32(m.AInt32) // a_int32
 		}
 		if m.ASint32 != 0 {
-			pbjson.WriteInt32(e.Field(4), m.ASint32)
+			e.Field(4).WriteInt32(m.ASint32) // a_sint32
 		}
 		if m.ASfixed32 != 0 {
-			pbjson.WriteInt32(e.Field(5), m.ASfixed32)
+			e.Field(5).WriteInt32(m.ASfixed32) // a_sfixed32
 		}
 		if m.AInt64 != 0 {
-			pbjson.WriteInt64(e.Field(6), m.AInt64)
+			e.Field(6).WriteInt64(m.AInt64) // a_int64
 		}
 		if m.ASint64 != 0 {
-			pbjson.WriteInt64(e.Field(7), m.ASint64)
+			e.Field(7).WriteInt64(m.ASint64) // a_sint64
 		}
 		if m.ASfixed64 != 0 {
-			pbjson.WriteInt64(e.Field(8), m.ASfixed64)
+			e.Field(8).WriteInt64(m.ASfixed64) // a_sfixed64
 		}
 		if m.AUint32 != 0 {
-			pbjson.WriteUint32(e.Field(9), m.AUint32)
+			e.Field(9).WriteUint32(m.AUint32) // a_uint32
 		}
 		if m.AFixed32 != 0 {
-			pbjson.WriteUint32(e.Field(10), m.AFixed32)
+			e.Field(10).WriteUint32(m.AFixed32) // a_fixed32
 		}
 		if m.AUint64 != 0 {
-			pbjson.WriteUint64(e.Field(11), m.AUint64)
+			e.Field(11).WriteUint64(m.AUint64) // a_uint64
 		}
 		if m.AFixed64 != 0 {
-			pbjson.WriteUint64(e.Field(12), m.AFixed64)
+			e.Field(12).WriteUint64(m.AFixed64) // a_fixed64
 		}
-		if pbjson.NonZero(m.AFloat) {
-			pbjson.WriteFloat(e.Field(13), m.AFloat)
+		if math.Float32bits(m.AFloat) != 0 {
+			e.Field(13).WriteFloat(m.AFloat) // a_float
 		}
-		if pbjson.NonZero(m.ADouble) {
-			pbjson.WriteDouble(e.Field(14), m.ADouble)
+		if math.Float64bits(m.ADouble) != 0 {
+			e.Field(14).WriteDouble(m.ADouble) // a_double
 		}
 		if m.AColor != 0 {
-			pbjson.WriteEnum(e.Field(15), m.AColor)
+			ceimpl.WriteEnum(e.Field(15), m.AColor) // a_color
 		}
 		if m.AChild != nil {
-			pbjson.WriteMessage(e.Field(16), m.AChild)
+			ceimpl.WriteMessage(e.Field(16), m.AChild) // a_child
 		}
 		if m.Known != nil {
-			pbjson.WriteMessage(e.Field(17), m.Known)
+			ceimpl.WriteMessage(e.Field(17), m.Known) // known
 		}
 		if m.MaybeInt32 != nil {
-			pbjson.WriteInt32(e.Field(18), *m.MaybeInt32)
+			e.Field(18).WriteInt32(*m.MaybeInt32) // maybe_int32
 		}
 		if m.MaybeBytes != nil {
-			pbjson.WriteBytes(e.Field(19), m.MaybeBytes)
+			e.Field(19).WriteBytes(m.MaybeBytes) // maybe_bytes
 		}
 		if m.MaybeColor != nil {
-			pbjson.WriteEnum(e.Field(20), *m.MaybeColor)
+			ceimpl.WriteEnum(e.Field(20), *m.MaybeColor) // maybe_color
 		}
-		if len(m.Strings) > 0 {
-			pbjson.WriteList(e.Field(21), m.Strings, pbjson.WriteString)
+		if len(m.Strings) != 0 {
+			ceimpl.WriteList(e.Field(21), m.Strings, (*ceimpl.Encoder).WriteString) // strings
 		}
-		if len(m.Blobs) > 0 {
-			pbjson.WriteList(e.Field(22), m.Blobs, pbjson.WriteBytes)
+		if len(m.Blobs) != 0 {
+			ceimpl.WriteList(e.Field(22), m.Blobs, (*ceimpl.Encoder).WriteBytes) // blobs
 		}
-		if len(m.Floats) > 0 {
-			pbjson.WriteList(e.Field(23), m.Floats, pbjson.WriteFloat)
+		if len(m.Floats) != 0 {
+			ceimpl.WriteList(e.Field(23), m.Floats, (*ceimpl.Encoder).WriteFloat) // floats
 		}
-		if len(m.Colors) > 0 {
-			pbjson.WriteList(e.Field(24), m.Colors, pbjson.WriteEnum)
+		if len(m.Colors) != 0 {
+			ceimpl.WriteList(e.Field(24), m.Colors, ceimpl.WriteEnum) // colors
 		}
-		if len(m.Children) > 0 {
-			pbjson.WriteList(e.Field(25), m.Children, pbjson.WriteMessage)
+		if len(m.Children) != 0 {
+			ceimpl.WriteList(e.Field(25), m.Children, ceimpl.WriteMessage) // children
 		}
-		if len(m.Labels) > 0 {
-			pbjson.WriteMap(e.Field(26), m.Labels, pbjson.WriteString)
+		if len(m.Labels) != 0 {
+			ceimpl.WriteMap(e.Field(26), m.Labels, (*ceimpl.Encoder).WriteString) // labels
 		}
-		if len(m.ByBool) > 0 {
-			pbjson.WriteMap(e.Field(27), m.ByBool, pbjson.WriteDouble)
+		if len(m.ByBool) != 0 {
+			ceimpl.WriteMap(e.Field(27), m.ByBool, (*ceimpl.Encoder).WriteDouble) // by_bool
 		}
-		if len(m.ByInt32) > 0 {
-			pbjson.WriteMap(e.Field(28), m.ByInt32, pbjson.WriteEnum)
+		if len(m.ByInt32) != 0 {
+			ceimpl.WriteMap(e.Field(28), m.ByInt32, ceimpl.WriteEnum) // by_int32
 		}
-		if len(m.ByInt64) > 0 {
-			pbjson.WriteMap(e.Field(29), m.ByInt64, pbjson.WriteBytes)
+		if len(m.ByInt64) != 0 {
+			ceimpl.WriteMap(e.Field(29), m.ByInt64, (*ceimpl.Encoder).WriteBytes) // by_int64
 		}
-		if len(m.ByUint32) > 0 {
-			pbjson.WriteMap(e.Field(30), m.ByUint32, pbjson.WriteUint64)
+		if len(m.ByUint32) != 0 {
+			ceimpl.WriteMap(e.Field(30), m.ByUint32, (*ceimpl.Encoder).WriteUint64) // by_uint32
 		}
-		if len(m.ByUint64) > 0 {
-			pbjson.WriteMap(e.Field(31), m.ByUint64, pbjson.WriteMessage)
+		if len(m.ByUint64) != 0 {
+			ceimpl.WriteMap(e.Field(31), m.ByUint64, ceimpl.WriteMessage) // by_uint64
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenString); v != nil {
-			pbjson.WriteString(e.Field(32), v.ChosenString)
+			e.Field(32).WriteString(v.ChosenString) // chosen_string
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenBytes); v != nil {
-			pbjson.WriteBytes(e.Field(33), v.ChosenBytes)
+			e.Field(33).WriteBytes(v.ChosenBytes) // chosen_bytes
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenChild); v != nil {
-			pbjson.WriteMessage(e.Field(34), v.ChosenChild)
+			ceimpl.WriteMessage(e.Field(34), v.ChosenChild) // chosen_child
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenNull); v != nil {
-			pbjson.WriteEnum(e.Field(35), v.ChosenNull)
+			ceimpl.WriteEnum(e.Field(35), v.ChosenNull) // chosen_null
 		}
-	}, func(d *pbjson.Decoder, m *Kinds, field int) {
-		switch field {
-		case 0:
-			m.AString = pbjson.ReadString(d)
-		case 1:
-			m.ABytes = pbjson.ReadBytes(d)
-		case 2:
-			m.ABool = pbjson.ReadBool(d)
-		case 3:
-			m.AInt32 = pbjson.ReadInt32(d)
-		case 4:
-			m.ASint32 = pbjson.ReadInt32(d)
-		case 5:
-			m.ASfixed32 = pbjson.ReadInt32(d)
-		case 6:
-			m.AInt64 = pbjson.ReadInt64(d)
-		case 7:
-			m.ASint64 = pbjson.ReadInt64(d)
-		case 8:
-			m.ASfixed64 = pbjson.ReadInt64(d)
-		case 9:
-			m.AUint32 = pbjson.ReadUint32(d)
-		case 10:
-			m.AFixed32 = pbjson.ReadUint32(d)
-		case 11:
-			m.AUint64 = pbjson.ReadUint64(d)
-		case 12:
-			m.AFixed64 = pbjson.ReadUint64(d)
-		case 13:
-			m.AFloat = pbjson.ReadFloat(d)
-		case 14:
-			m.ADouble = pbjson.ReadDouble(d)
-		case 15:
-			m.AColor = pbjson.ReadEnum[Color](d)
-		case 16:
-			m.AChild = pbjson.ReadMessage[Kinds](d)
-		case 17:
-			m.Known = pbjson.ReadMessage[Known](d)
-		case 18:
-			m.MaybeInt32 = new(pbjson.ReadInt32(d))
-		case 19:
-			m.MaybeBytes = pbjson.ReadBytes(d)
-		case 20:
-			m.MaybeColor = new(pbjson.ReadEnum[Color](d))
-		case 21:
-			m.Strings = pbjson.ReadList(d, pbjson.ReadString)
-		case 22:
-			m.Blobs = pbjson.ReadList(d, pbjson.ReadBytes)
-		case 23:
-			m.Floats = pbjson.ReadList(d, pbjson.ReadFloat)
-		case 24:
-			m.Colors = pbjson.ReadList(d, pbjson.ReadEnum[Color])
-		case 25:
-			m.Children = pbjson.ReadList(d, pbjson.ReadMessage[Kinds])
-		case 26:
-			m.Labels = pbjson.ReadMap[string](d, pbjson.ReadString)
-		case 27:
-			m.ByBool = pbjson.ReadMap[bool](d, pbjson.ReadDouble)
-		case 28:
-			m.ByInt32 = pbjson.ReadMap[int32](d, pbjson.ReadEnum[Color])
-		case 29:
-			m.ByInt64 = pbjson.ReadMap[int64](d, pbjson.ReadBytes)
-		case 30:
-			m.ByUint32 = pbjson.ReadMap[uint32](d, pbjson.ReadUint64)
-		case 31:
-			m.ByUint64 = pbjson.ReadMap[uint64](d, pbjson.ReadMessage[Kinds])
-		case 32:
-			m.Choice = &Kinds_ChosenString{ChosenString: pbjson.ReadString(d)}
-		case 33:
-			m.Choice = &Kinds_ChosenBytes{ChosenBytes: pbjson.ReadBytes(d)}
-		case 34:
-			m.Choice = &Kinds_ChosenChild{ChosenChild: pbjson.ReadMessage[Kinds](d)}
-		case 35:
-			m.Choice = &Kinds_ChosenNull{ChosenNull: pbjson.ReadEnum[structpb.NullValue](d)}
+	}, func(d *ceimpl.Decoder, m *Kinds) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // a_string
+				m.AString = d.ReadString()
+			case 1: // a_bytes
+				m.ABytes = d.ReadBytes()
+			case 2: // a_bool
+				m.ABool = d.ReadBool()
+			case 3: // a_int32
+				m.AInt32 = d.ReadInt32()
+			case 4: // a_sint32
+				m.ASint32 = d.ReadInt32()
+			case 5: // a_sfixed32
+				m.ASfixed32 = d.ReadInt32()
+			case 6: // a_int64
+				m.AInt64 = d.ReadInt64()
+			case 7: // a_sint64
+				m.ASint64 = d.ReadInt64()
+			case 8: // a_sfixed64
+				m.ASfixed64 = d.ReadInt64()
+			case 9: // a_uint32
+				m.AUint32 = d.ReadUint32()
+			case 10: // a_fixed32
+				m.AFixed32 = d.ReadUint32()
+			case 11: // a_uint64
+				m.AUint64 = d.ReadUint64()
+			case 12: // a_fixed64
+				m.AFixed64 = d.ReadUint64()
+			case 13: // a_float
+				m.AFloat = d.ReadFloat()
+			case 14: // a_double
+				m.ADouble = d.ReadDouble()
+			case 15: // a_color
+				m.AColor = ceimpl.ReadEnum[Color](d)
+			case 16: // a_child
+				m.AChild = ceimpl.ReadMessage[Kinds](d)
+			case 17: // known
+				m.Known = ceimpl.ReadMessage[Known](d)
+			case 18: // maybe_int32
+				m.MaybeInt32 = new(d.ReadInt32())
+			case 19: // maybe_bytes
+				m.MaybeBytes = d.ReadBytes()
+			case 20: // maybe_color
+				m.MaybeColor = new(ceimpl.ReadEnum[Color](d))
+			case 21: // strings
+				m.Strings = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 22: // blobs
+				m.Blobs = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
+			case 23: // floats
+				m.Floats = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadFloat)
+			case 24: // colors
+				m.Colors = ceimpl.ReadList(d, ceimpl.ReadEnum[Color])
+			case 25: // children
+				m.Children = ceimpl.ReadMessages[Kinds](d)
+			case 26: // labels
+				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+			case 27: // by_bool
+				m.ByBool = ceimpl.ReadMap[bool](d, (*ceimpl.Decoder).ReadDouble)
+			case 28: // by_int32
+				m.ByInt32 = ceimpl.ReadMap[int32](d, ceimpl.ReadEnum[Color])
+			case 29: // by_int64
+				m.ByInt64 = ceimpl.ReadMap[int64](d, (*ceimpl.Decoder).ReadBytes)
+			case 30: // by_uint32
+				m.ByUint32 = ceimpl.ReadMap[uint32](d, (*ceimpl.Decoder).ReadUint64)
+			case 31: // by_uint64
+				m.ByUint64 = ceimpl.ReadMap[uint64](d, ceimpl.ReadMessage[Kinds])
+			case 32: // chosen_string
+				m.Choice = &Kinds_ChosenString{ChosenString: d.ReadString()}
+			case 33: // chosen_bytes
+				m.Choice = &Kinds_ChosenBytes{ChosenBytes: d.ReadBytes()}
+			case 34: // chosen_child
+				m.Choice = &Kinds_ChosenChild{ChosenChild: ceimpl.ReadMessage[Kinds](d)}
+			case 35: // chosen_null
+				m.Choice = &Kinds_ChosenNull{ChosenNull: ceimpl.ReadEnum[structpb.NullValue](d)}
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Known](0x682ba87634c63e6c, func(e *pbjson.Encoder, m *Known) {
+	ceimpl.RegisterFields[*Known](0x682ba87634c63e6c, func(e *ceimpl.Encoder, m *Known) {
 		if m.Any != nil {
-			pbjson.WriteMessage(e.Field(0), m.Any)
+			ceimpl.WriteMessage(e.Field(0), m.Any) // any
 		}
 		if m.Timestamp != nil {
-			pbjson.WriteMessage(e.Field(1), m.Timestamp)
+			ceimpl.WriteMessage(e.Field(1), m.Timestamp) // timestamp
 		}
 		if m.Duration != nil {
-			pbjson.WriteMessage(e.Field(2), m.Duration)
+			ceimpl.WriteMessage(e.Field(2), m.Duration) // duration
 		}
 		if m.Mask != nil {
-			pbjson.WriteMessage(e.Field(3), m.Mask)
+			ceimpl.WriteMessage(e.Field(3), m.Mask) // mask
 		}
 		if m.Empty != nil {
-			pbjson.WriteMessage(e.Field(4), m.Empty)
+			ceimpl.WriteMessage(e.Field(4), m.Empty) // empty
 		}
 		if m.Struct != nil {
-			pbjson.WriteMessage(e.Field(5), m.Struct)
+			ceimpl.WriteMessage(e.Field(5), m.Struct) // struct
 		}
 		if m.List != nil {
-			pbjson.WriteMessage(e.Field(6), m.List)
+			ceimpl.WriteMessage(e.Field(6), m.List) // list
 		}
 		if m.AValue != nil {
-			pbjson.WriteMessage(e.Field(7), m.AValue)
+			ceimpl.WriteMessage(e.Field(7), m.AValue) // a_value
 		}
-		if len(m.Values) > 0 {
-			pbjson.WriteList(e.Field(8), m.Values, pbjson.WriteMessage)
+		if len(m.Values) != 0 {
+			ceimpl.WriteList(e.Field(8), m.Values, ceimpl.WriteMessage) // values
 		}
-		if len(m.Nulls) > 0 {
-			pbjson.WriteList(e.Field(9), m.Nulls, pbjson.WriteEnum)
+		if len(m.Nulls) != 0 {
+			ceimpl.WriteList(e.Field(9), m.Nulls, ceimpl.WriteEnum) // nulls
 		}
-		if len(m.Times) > 0 {
-			pbjson.WriteMap(e.Field(10), m.Times, pbjson.WriteMessage)
+		if len(m.Times) != 0 {
+			ceimpl.WriteMap(e.Field(10), m.Times, ceimpl.WriteMessage) // times
 		}
 		if m.Bool != nil {
-			pbjson.WriteMessage(e.Field(11), m.Bool)
+			ceimpl.WriteMessage(e.Field(11), m.Bool) // bool
 		}
 		if m.Int32 != nil {
-			pbjson.WriteMessage(e.Field(12), m.Int32)
+			ceimpl.WriteMessage(e.Field(12), m.Int32) // int32
 		}
 		if m.Int64 != nil {
-			pbjson.WriteMessage(e.Field(13), m.Int64)
+			ceimpl.WriteMessage(e.Field(13), m.Int64) // int64
 		}
 		if m.Uint32 != nil {
-			pbjson.WriteMessage(e.Field(14), m.Uint32)
+			ceimpl.WriteMessage(e.Field(14), m.Uint32) // uint32
 		}
 		if m.Uint64 != nil {
-			pbjson.WriteMessage(e.Field(15), m.Uint64)
+			ceimpl.WriteMessage(e.Field(15), m.Uint64) // uint64
 		}
 		if m.Float != nil {
-			pbjson.WriteMessage(e.Field(16), m.Float)
+			ceimpl.WriteMessage(e.Field(16), m.Float) // float
 		}
 		if m.Double != nil {
-			pbjson.WriteMessage(e.Field(17), m.Double)
+			ceimpl.WriteMessage(e.Field(17), m.Double) // double
 		}
 		if m.String_ != nil {
-			pbjson.WriteMessage(e.Field(18), m.String_)
+			ceimpl.WriteMessage(e.Field(18), m.String_) // string
 		}
 		if m.Bytes != nil {
-			pbjson.WriteMessage(e.Field(19), m.Bytes)
+			ceimpl.WriteMessage(e.Field(19), m.Bytes) // bytes
 		}
-	}, func(d *pbjson.Decoder, m *Known, field int) {
-		switch field {
-		case 0:
-			m.Any = pbjson.ReadMessage[anypb.Any](d)
-		case 1:
-			m.Timestamp = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 2:
-			m.Duration = pbjson.ReadMessage[durationpb.Duration](d)
-		case 3:
-			m.Mask = pbjson.ReadMessage[fieldmaskpb.FieldMask](d)
-		case 4:
-			m.Empty = pbjson.ReadMessage[emptypb.Empty](d)
-		case 5:
-			m.Struct = pbjson.ReadMessage[structpb.Struct](d)
-		case 6:
-			m.List = pbjson.ReadMessage[structpb.ListValue](d)
-		case 7:
-			m.AValue = pbjson.ReadMessage[structpb.Value](d)
-		case 8:
-			m.Values = pbjson.ReadList(d, pbjson.ReadMessage[structpb.Value])
-		case 9:
-			m.Nulls = pbjson.ReadList(d, pbjson.ReadEnum[structpb.NullValue])
-		case 10:
-			m.Times = pbjson.ReadMap[string](d, pbjson.ReadMessage[timestamppb.Timestamp])
-		case 11:
-			m.Bool = pbjson.ReadMessage[wrapperspb.BoolValue](d)
-		case 12:
-			m.Int32 = pbjson.ReadMessage[wrapperspb.Int32Value](d)
-		case 13:
-			m.Int64 = pbjson.ReadMessage[wrapperspb.Int64Value](d)
-		case 14:
-			m.Uint32 = pbjson.ReadMessage[wrapperspb.UInt32Value](d)
-		case 15:
-			m.Uint64 = pbjson.ReadMessage[wrapperspb.UInt64Value](d)
-		case 16:
-			m.Float = pbjson.ReadMessage[wrapperspb.FloatValue](d)
-		case 17:
-			m.Double = pbjson.ReadMessage[wrapperspb.DoubleValue](d)
-		case 18:
-			m.String_ = pbjson.ReadMessage[wrapperspb.StringValue](d)
-		case 19:
-			m.Bytes = pbjson.ReadMessage[wrapperspb.BytesValue](d)
+	}, func(d *ceimpl.Decoder, m *Known) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // any
+				m.Any = ceimpl.ReadMessage[anypb.Any](d)
+			case 1: // timestamp
+				m.Timestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 2: // duration
+				m.Duration = ceimpl.ReadMessage[durationpb.Duration](d)
+			case 3: // mask
+				m.Mask = ceimpl.ReadMessage[fieldmaskpb.FieldMask](d)
+			case 4: // empty
+				m.Empty = ceimpl.ReadMessage[emptypb.Empty](d)
+			case 5: // struct
+				m.Struct = ceimpl.ReadMessage[structpb.Struct](d)
+			case 6: // list
+				m.List = ceimpl.ReadMessage[structpb.ListValue](d)
+			case 7: // a_value
+				m.AValue = ceimpl.ReadMessage[structpb.Value](d)
+			case 8: // values
+				m.Values = ceimpl.ReadMessages[structpb.Value](d)
+			case 9: // nulls
+				m.Nulls = ceimpl.ReadList(d, ceimpl.ReadEnum[structpb.NullValue])
+			case 10: // times
+				m.Times = ceimpl.ReadMap[string](d, ceimpl.ReadMessage[timestamppb.Timestamp])
+			case 11: // bool
+				m.Bool = ceimpl.ReadMessage[wrapperspb.BoolValue](d)
+			case 12: // int32
+				m.Int32 = ceimpl.ReadMessage[wrapperspb.Int32Value](d)
+			case 13: // int64
+				m.Int64 = ceimpl.ReadMessage[wrapperspb.Int64Value](d)
+			case 14: // uint32
+				m.Uint32 = ceimpl.ReadMessage[wrapperspb.UInt32Value](d)
+			case 15: // uint64
+				m.Uint64 = ceimpl.ReadMessage[wrapperspb.UInt64Value](d)
+			case 16: // float
+				m.Float = ceimpl.ReadMessage[wrapperspb.FloatValue](d)
+			case 17: // double
+				m.Double = ceimpl.ReadMessage[wrapperspb.DoubleValue](d)
+			case 18: // string
+				m.String_ = ceimpl.ReadMessage[wrapperspb.StringValue](d)
+			case 19: // bytes
+				m.Bytes = ceimpl.ReadMessage[wrapperspb.BytesValue](d)
+			}
 		}
 	})
 }

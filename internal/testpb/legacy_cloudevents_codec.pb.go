@@ -3,53 +3,60 @@
 
 package testpb
 
-import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-)
+import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	pbjson.Register[*Legacy](0x03178c6983101383, func(e *pbjson.Encoder, m *Legacy) {
+	ceimpl.RegisterFields[*Legacy](0x03178c6983101383, func(e *ceimpl.Encoder, m *Legacy) {
 		if m.Text != nil {
-			pbjson.WriteString(e.Field(0), *m.Text)
+			e.Field(0).WriteString(*m.Text) // text
 		}
 		if m.Blob != nil {
-			pbjson.WriteBytes(e.Field(1), m.Blob)
+			e.Field(1).WriteBytes(m.Blob) // blob
 		}
 		if m.Level != nil {
-			pbjson.WriteEnum(e.Field(2), *m.Level)
+			ceimpl.WriteEnum(e.Field(2), *m.Level) // level
 		}
 		if m.Mainpart != nil {
-			pbjson.WriteMessage(e.Field(3), m.Mainpart)
+			ceimpl.WriteMessage(e.Field(3), m.Mainpart) // mainpart
 		}
-		if len(m.Parts) > 0 {
-			pbjson.WriteList(e.Field(4), m.Parts, pbjson.WriteMessage)
+		if len(m.Parts) != 0 {
+			ceimpl.WriteList(e.Field(4), m.Parts, ceimpl.WriteMessage) // parts
 		}
-	}, func(d *pbjson.Decoder, m *Legacy, field int) {
-		switch field {
-		case 0:
-			m.Text = new(pbjson.ReadString(d))
-		case 1:
-			m.Blob = pbjson.ReadBytes(d)
-		case 2:
-			m.Level = new(pbjson.ReadEnum[Legacy_Level](d))
-		case 3:
-			m.Mainpart = pbjson.ReadMessage[Legacy_MainPart](d)
-		case 4:
-			m.Parts = pbjson.ReadList(d, pbjson.ReadMessage[Legacy_MainPart])
+	}, func(d *ceimpl.Decoder, m *Legacy) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // text
+				m.Text = new(d.ReadString())
+			case 1: // blob
+				m.Blob = d.ReadBytes()
+			case 2: // level
+				m.Level = new(ceimpl.ReadEnum[Legacy_Level](d))
+			case 3: // mainpart
+				m.Mainpart = ceimpl.ReadMessage[Legacy_MainPart](d)
+			case 4: // parts
+				m.Parts = ceimpl.ReadMessages[Legacy_MainPart](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Legacy_MainPart](0x73afca419c05a7e6, func(e *pbjson.Encoder, m *Legacy_MainPart) {
+	ceimpl.RegisterFields[*Legacy_MainPart](0x73afca419c05a7e6, func(e *ceimpl.Encoder, m *Legacy_MainPart) {
 		if m.PartId != nil {
-			pbjson.WriteInt64(e.Field(0), *m.PartId)
+			e.Field(0).WriteInt64(*m.PartId) // part_id
 		}
-	}, func(d *pbjson.Decoder, m *Legacy_MainPart, field int) {
-		switch field {
-		case 0:
-			m.PartId = new(pbjson.ReadInt64(d))
+	}, func(d *ceimpl.Decoder, m *Legacy_MainPart) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // part_id
+				m.PartId = new(d.ReadInt64())
+			}
 		}
 	})
 }

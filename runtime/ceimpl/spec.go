@@ -11,12 +11,8 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
-
-// IsAtLeastVersion1 is mentioned by generated files, so that a runtime too old
-// for them fails to compile. Later versions add constants and remove none.
-const IsAtLeastVersion1 = true
 
 // Spec is what the schema says about one event type. It is not generic in the
 // payload's type, as the compiler would then copy every method for each event.
@@ -29,7 +25,8 @@ type Spec struct {
 	Extensions []Extension
 	Rules      Validator
 
-	json pbjson.Codec
+	// Codec needs no setting up, unless the payload is a dynamic message.
+	Codec codec.Codec
 }
 
 // Extension is a declared extension attribute.
@@ -97,7 +94,7 @@ func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.De
 	var lost string
 	err := s.checkAttributes(&e.Attributes)
 	if err == nil {
-		lost, err = s.unmarshal(e, payload, options.RefuseUnknownFields)
+		lost, err = s.unmarshal(e, payload, codec.DecodeOptions{RefuseUnknownFields: options.RefuseUnknownFields})
 	}
 	if err == nil && !options.SkipRules {
 		err = inPayload(s.Rules.Validate(payload))
@@ -142,7 +139,7 @@ func (s *Spec) check(a *runtime.Attributes, specificationErr error, payload prot
 		err = s.checkAttributes(a)
 	}
 	if err == nil {
-		_, err = isBinary(a.DataContentType)
+		err = checkContentType(a.DataContentType, state)
 	}
 	return errors.Join(err, inPayload(s.Rules.Validate(payload)))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 )
 
-// If this does not compile, the runtime is older than the plugin: upgrade the module.
-const _ = ceimpl.IsAtLeastVersion1
+// If this does not compile, the plugin and the runtime differ in version. Use one version of both, and regenerate.
+const _ = ceimpl.IsAtLeastVersion2
 
 // TicketEventType is the CloudEvents type of [TicketEvent].
 const TicketEventType = "com.example.ticket.updated.v1"

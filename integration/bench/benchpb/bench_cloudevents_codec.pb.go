@@ -4,230 +4,251 @@
 package benchpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	"math"
 	"strings"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*Ticket](0x74ed2959fcc020a7, func(e *pbjson.Encoder, m *Ticket) {
+	ceimpl.RegisterFields[*Ticket](0x74ed2959fcc020a7, func(e *ceimpl.Encoder, m *Ticket) {
 		if m.Id != "" {
-			pbjson.WriteString(e.Field(0), m.Id)
+			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.Title != "" {
-			pbjson.WriteString(e.Field(1), m.Title)
+			e.Field(1).WriteString(m.Title) // title
 		}
 		if m.Requester != "" {
-			pbjson.WriteString(e.Field(2), m.Requester)
+			e.Field(2).WriteString(m.Requester) // requester
 		}
 		if m.Status != 0 {
-			pbjson.WriteEnum(e.Field(3), m.Status)
+			ceimpl.WriteEnum(e.Field(3), m.Status) // status
 		}
 		if m.Language != "" {
-			pbjson.WriteString(e.Field(4), m.Language)
+			e.Field(4).WriteString(m.Language) // language
 		}
-		if len(m.Tags) > 0 {
-			pbjson.WriteList(e.Field(5), m.Tags, pbjson.WriteString)
+		if len(m.Tags) != 0 {
+			ceimpl.WriteList(e.Field(5), m.Tags, (*ceimpl.Encoder).WriteString) // tags
 		}
 		if m.OpenedAt != nil {
-			pbjson.WriteMessage(e.Field(6), m.OpenedAt)
+			ceimpl.WriteMessage(e.Field(6), m.OpenedAt) // opened_at
 		}
-		if len(m.Comments) > 0 {
-			pbjson.WriteList(e.Field(7), m.Comments, pbjson.WriteMessage)
+		if len(m.Comments) != 0 {
+			ceimpl.WriteList(e.Field(7), m.Comments, ceimpl.WriteMessage) // comments
 		}
-	}, func(d *pbjson.Decoder, m *Ticket, field int) {
-		switch field {
-		case 0:
-			m.Id = pbjson.ReadString(d)
-		case 1:
-			m.Title = pbjson.ReadString(d)
-		case 2:
-			m.Requester = pbjson.ReadString(d)
-		case 3:
-			m.Status = pbjson.ReadEnum[Ticket_Status](d)
-		case 4:
-			m.Language = pbjson.ReadString(d)
-		case 5:
-			m.Tags = pbjson.ReadList(d, pbjson.ReadString)
-		case 6:
-			m.OpenedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 7:
-			m.Comments = pbjson.ReadList(d, pbjson.ReadMessage[Ticket_Comment])
+	}, func(d *ceimpl.Decoder, m *Ticket) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // id
+				m.Id = d.ReadString()
+			case 1: // title
+				m.Title = d.ReadString()
+			case 2: // requester
+				m.Requester = d.ReadString()
+			case 3: // status
+				m.Status = ceimpl.ReadEnum[Ticket_Status](d)
+			case 4: // language
+				m.Language = d.ReadString()
+			case 5: // tags
+				m.Tags = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 6: // opened_at
+				m.OpenedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 7: // comments
+				m.Comments = ceimpl.ReadMessages[Ticket_Comment](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Ticket_Comment](0x112526e2b943b517, func(e *pbjson.Encoder, m *Ticket_Comment) {
+	ceimpl.RegisterFields[*Ticket_Comment](0x112526e2b943b517, func(e *ceimpl.Encoder, m *Ticket_Comment) {
 		if m.Author != "" {
-			pbjson.WriteString(e.Field(0), m.Author)
+			e.Field(0).WriteString(m.Author) // author
 		}
 		if m.Body != "" {
-			pbjson.WriteString(e.Field(1), m.Body)
+			e.Field(1).WriteString(m.Body) // body
 		}
 		if m.WrittenAt != nil {
-			pbjson.WriteMessage(e.Field(2), m.WrittenAt)
+			ceimpl.WriteMessage(e.Field(2), m.WrittenAt) // written_at
 		}
 		if m.Internal {
-			pbjson.WriteBool(e.Field(3), m.Internal)
+			e.Field(3).WriteBool(m.Internal) // internal
 		}
-	}, func(d *pbjson.Decoder, m *Ticket_Comment, field int) {
-		switch field {
-		case 0:
-			m.Author = pbjson.ReadString(d)
-		case 1:
-			m.Body = pbjson.ReadString(d)
-		case 2:
-			m.WrittenAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 3:
-			m.Internal = pbjson.ReadBool(d)
+	}, func(d *ceimpl.Decoder, m *Ticket_Comment) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // author
+				m.Author = d.ReadString()
+			case 1: // body
+				m.Body = d.ReadString()
+			case 2: // written_at
+				m.WrittenAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 3: // internal
+				m.Internal = d.ReadBool()
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Telemetry](0xebc8f88e73b5da51, func(e *pbjson.Encoder, m *Telemetry) {
+	ceimpl.RegisterFields[*Telemetry](0xebc8f88e73b5da51, func(e *ceimpl.Encoder, m *Telemetry) {
 		if m.Id != "" {
-			pbjson.WriteString(e.Field(0), m.Id)
+			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.Sequence != 0 {
-			pbjson.WriteUint64(e.Field(1), m.Sequence)
+			e.Field(1).WriteUint64(m.Sequence) // sequence
 		}
 		if m.StartedAt != nil {
-			pbjson.WriteMessage(e.Field(2), m.StartedAt)
+			ceimpl.WriteMessage(e.Field(2), m.StartedAt) // started_at
 		}
-		if len(m.Readings) > 0 {
-			pbjson.WriteList(e.Field(3), m.Readings, pbjson.WriteMessage)
+		if len(m.Readings) != 0 {
+			ceimpl.WriteList(e.Field(3), m.Readings, ceimpl.WriteMessage) // readings
 		}
-	}, func(d *pbjson.Decoder, m *Telemetry, field int) {
-		switch field {
-		case 0:
-			m.Id = pbjson.ReadString(d)
-		case 1:
-			m.Sequence = pbjson.ReadUint64(d)
-		case 2:
-			m.StartedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 3:
-			m.Readings = pbjson.ReadList(d, pbjson.ReadMessage[Telemetry_Reading])
+	}, func(d *ceimpl.Decoder, m *Telemetry) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // id
+				m.Id = d.ReadString()
+			case 1: // sequence
+				m.Sequence = d.ReadUint64()
+			case 2: // started_at
+				m.StartedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 3: // readings
+				m.Readings = ceimpl.ReadMessages[Telemetry_Reading](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Telemetry_Reading](0xb1b401d06eb7e623, func(e *pbjson.Encoder, m *Telemetry_Reading) {
+	ceimpl.RegisterFields[*Telemetry_Reading](0xb1b401d06eb7e623, func(e *ceimpl.Encoder, m *Telemetry_Reading) {
 		if m.OffsetMicros != 0 {
-			pbjson.WriteInt64(e.Field(0), m.OffsetMicros)
+			e.Field(0).WriteInt64(m.OffsetMicros) // offset_micros
 		}
-		if pbjson.NonZero(m.Latitude) {
-			pbjson.WriteDouble(e.Field(1), m.Latitude)
+		if math.Float64bits(m.Latitude) != 0 {
+			e.Field(1).WriteDouble(m.Latitude) // latitude
 		}
-		if pbjson.NonZero(m.Longitude) {
-			pbjson.WriteDouble(e.Field(2), m.Longitude)
+		if math.Float64bits(m.Longitude) != 0 {
+			e.Field(2).WriteDouble(m.Longitude) // longitude
 		}
-		if pbjson.NonZero(m.Speed) {
-			pbjson.WriteFloat(e.Field(3), m.Speed)
+		if math.Float32bits(m.Speed) != 0 {
+			e.Field(3).WriteFloat(m.Speed) // speed
 		}
 		if m.Battery != 0 {
-			pbjson.WriteUint32(e.Field(4), m.Battery)
+			e.Field(4).WriteUint32(m.Battery) // battery
 		}
-		if len(m.Vibration) > 0 {
-			pbjson.WriteList(e.Field(5), m.Vibration, pbjson.WriteInt32)
+		if len(m.Vibration) != 0 {
+			ceimpl.WriteList(e.Field(5), m.Vibration, (*ceimpl.Encoder).WriteInt32) // vibration
 		}
-	}, func(d *pbjson.Decoder, m *Telemetry_Reading, field int) {
-		switch field {
-		case 0:
-			m.OffsetMicros = pbjson.ReadInt64(d)
-		case 1:
-			m.Latitude = pbjson.ReadDouble(d)
-		case 2:
-			m.Longitude = pbjson.ReadDouble(d)
-		case 3:
-			m.Speed = pbjson.ReadFloat(d)
-		case 4:
-			m.Battery = pbjson.ReadUint32(d)
-		case 5:
-			m.Vibration = pbjson.ReadList(d, pbjson.ReadInt32)
+	}, func(d *ceimpl.Decoder, m *Telemetry_Reading) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // offset_micros
+				m.OffsetMicros = d.ReadInt64()
+			case 1: // latitude
+				m.Latitude = d.ReadDouble()
+			case 2: // longitude
+				m.Longitude = d.ReadDouble()
+			case 3: // speed
+				m.Speed = d.ReadFloat()
+			case 4: // battery
+				m.Battery = d.ReadUint32()
+			case 5: // vibration
+				m.Vibration = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadInt32)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Rollout](0xed5b4054f29439bb, func(e *pbjson.Encoder, m *Rollout) {
+	ceimpl.RegisterFields[*Rollout](0xed5b4054f29439bb, func(e *ceimpl.Encoder, m *Rollout) {
 		if m.Id != "" {
-			pbjson.WriteString(e.Field(0), m.Id)
+			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.Stage != "" {
-			pbjson.WriteString(e.Field(1), m.Stage)
+			e.Field(1).WriteString(m.Stage) // stage
 		}
 		if m.Root != nil {
-			pbjson.WriteMessage(e.Field(2), m.Root)
+			ceimpl.WriteMessage(e.Field(2), m.Root) // root
 		}
-	}, func(d *pbjson.Decoder, m *Rollout, field int) {
-		switch field {
-		case 0:
-			m.Id = pbjson.ReadString(d)
-		case 1:
-			m.Stage = pbjson.ReadString(d)
-		case 2:
-			m.Root = pbjson.ReadMessage[Rollout_Component](d)
+	}, func(d *ceimpl.Decoder, m *Rollout) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // id
+				m.Id = d.ReadString()
+			case 1: // stage
+				m.Stage = d.ReadString()
+			case 2: // root
+				m.Root = ceimpl.ReadMessage[Rollout_Component](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Rollout_Component](0x34b556ce460f1fd8, func(e *pbjson.Encoder, m *Rollout_Component) {
+	ceimpl.RegisterFields[*Rollout_Component](0x34b556ce460f1fd8, func(e *ceimpl.Encoder, m *Rollout_Component) {
 		if m.Host != "" {
-			pbjson.WriteString(e.Field(0), m.Host)
+			e.Field(0).WriteString(m.Host) // host
 		}
 		if m.Replicas != nil {
-			pbjson.WriteInt32(e.Field(1), *m.Replicas)
+			e.Field(1).WriteInt32(*m.Replicas) // replicas
 		}
-		if len(m.Labels) > 0 {
-			pbjson.WriteMap(e.Field(2), m.Labels, pbjson.WriteString)
+		if len(m.Labels) != 0 {
+			ceimpl.WriteMap(e.Field(2), m.Labels, (*ceimpl.Encoder).WriteString) // labels
 		}
 		if m.Probe != nil {
-			pbjson.WriteMessage(e.Field(3), m.Probe)
+			ceimpl.WriteMessage(e.Field(3), m.Probe) // probe
 		}
-		if len(m.Parts) > 0 {
-			pbjson.WriteMap(e.Field(4), m.Parts, pbjson.WriteMessage)
+		if len(m.Parts) != 0 {
+			ceimpl.WriteMap(e.Field(4), m.Parts, ceimpl.WriteMessage) // parts
 		}
-	}, func(d *pbjson.Decoder, m *Rollout_Component, field int) {
-		switch field {
-		case 0:
-			m.Host = pbjson.ReadString(d)
-		case 1:
-			m.Replicas = new(pbjson.ReadInt32(d))
-		case 2:
-			m.Labels = pbjson.ReadMap[string](d, pbjson.ReadString)
-		case 3:
-			m.Probe = pbjson.ReadMessage[Rollout_Probe](d)
-		case 4:
-			m.Parts = pbjson.ReadMap[string](d, pbjson.ReadMessage[Rollout_Component])
+	}, func(d *ceimpl.Decoder, m *Rollout_Component) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // host
+				m.Host = d.ReadString()
+			case 1: // replicas
+				m.Replicas = new(d.ReadInt32())
+			case 2: // labels
+				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+			case 3: // probe
+				m.Probe = ceimpl.ReadMessage[Rollout_Probe](d)
+			case 4: // parts
+				m.Parts = ceimpl.ReadMap[string](d, ceimpl.ReadMessage[Rollout_Component])
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Rollout_Probe](0x8a3f04389fdfcaae, func(e *pbjson.Encoder, m *Rollout_Probe) {
+	ceimpl.RegisterFields[*Rollout_Probe](0x8a3f04389fdfcaae, func(e *ceimpl.Encoder, m *Rollout_Probe) {
 		if v, _ := m.Target.(*Rollout_Probe_Path); v != nil {
-			pbjson.WriteString(e.Field(0), v.Path)
+			e.Field(0).WriteString(v.Path) // path
 		}
 		if v, _ := m.Target.(*Rollout_Probe_Port); v != nil {
-			pbjson.WriteUint32(e.Field(1), v.Port)
+			e.Field(1).WriteUint32(v.Port) // port
 		}
 		if m.Period != nil {
-			pbjson.WriteMessage(e.Field(2), m.Period)
+			ceimpl.WriteMessage(e.Field(2), m.Period) // period
 		}
-	}, func(d *pbjson.Decoder, m *Rollout_Probe, field int) {
-		switch field {
-		case 0:
-			m.Target = &Rollout_Probe_Path{Path: pbjson.ReadString(d)}
-		case 1:
-			m.Target = &Rollout_Probe_Port{Port: pbjson.ReadUint32(d)}
-		case 2:
-			m.Period = pbjson.ReadMessage[durationpb.Duration](d)
+	}, func(d *ceimpl.Decoder, m *Rollout_Probe) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // path
+				m.Target = &Rollout_Probe_Path{Path: d.ReadString()}
+			case 1: // port
+				m.Target = &Rollout_Probe_Port{Port: d.ReadUint32()}
+			case 2: // period
+				m.Period = ceimpl.ReadMessage[durationpb.Duration](d)
+			}
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
 //go:generate go run ../peergen bench.proto
@@ -83,7 +83,7 @@ func component(random *rand.Rand) *Rollout_Component {
 func closest[M proto.Message](size int, build func(random *rand.Rand, parts int) M) M {
 	with := func(parts int) M { return build(rand.New(rand.NewPCG(1, uint64(size))), parts) }
 	excess := func(parts int) int {
-		text, _ := new(pbjson.Codec).Marshal(with(parts)) // protojson's spacing varies between builds.
+		text, _ := new(codec.Codec).EncodeJSON(with(parts)) // protojson's spacing varies between builds.
 		return len(text) - size
 	}
 	parts := sort.Search(size/100, func(parts int) bool { return excess(parts) >= 0 })

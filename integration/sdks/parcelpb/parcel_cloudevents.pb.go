@@ -10,8 +10,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 )
 
-// If this does not compile, the runtime is older than the plugin: upgrade the module.
-const _ = ceimpl.IsAtLeastVersion1
+// If this does not compile, the plugin and the runtime differ in version. Use one version of both, and regenerate.
+const _ = ceimpl.IsAtLeastVersion2
 
 // ParcelScannedEventType is the CloudEvents type of [ParcelScannedEvent].
 const ParcelScannedEventType = "com.example.parcel.scanned.v1"

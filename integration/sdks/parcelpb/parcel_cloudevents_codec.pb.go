@@ -3,35 +3,40 @@
 
 package parcelpb
 
-import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-)
+import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	pbjson.Register[*ParcelScanned](0x3f1f2750a5e7778c, func(e *pbjson.Encoder, m *ParcelScanned) {
+	ceimpl.RegisterFields[*ParcelScanned](0x3f1f2750a5e7778c, func(e *ceimpl.Encoder, m *ParcelScanned) {
 		if m.Serial != 0 {
-			pbjson.WriteInt64(e.Field(0), m.Serial)
+			e.Field(0).WriteInt64(m.Serial) // serial
 		}
 		if m.Depot != "" {
-			pbjson.WriteString(e.Field(1), m.Depot)
+			e.Field(1).WriteString(m.Depot) // depot
 		}
 		if m.City != "" {
-			pbjson.WriteString(e.Field(2), m.City)
+			e.Field(2).WriteString(m.City) // city
 		}
-		if len(m.Label) > 0 {
-			pbjson.WriteBytes(e.Field(3), m.Label)
+		if len(m.Label) != 0 {
+			e.Field(3).WriteBytes(m.Label) // label
 		}
-	}, func(d *pbjson.Decoder, m *ParcelScanned, field int) {
-		switch field {
-		case 0:
-			m.Serial = pbjson.ReadInt64(d)
-		case 1:
-			m.Depot = pbjson.ReadString(d)
-		case 2:
-			m.City = pbjson.ReadString(d)
-		case 3:
-			m.Label = pbjson.ReadBytes(d)
+	}, func(d *ceimpl.Decoder, m *ParcelScanned) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // serial
+				m.Serial = d.ReadInt64()
+			case 1: // depot
+				m.Depot = d.ReadString()
+			case 2: // city
+				m.City = d.ReadString()
+			case 3: // label
+				m.Label = d.ReadBytes()
+			}
 		}
 	})
 }

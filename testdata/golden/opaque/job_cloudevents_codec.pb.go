@@ -3,25 +3,30 @@
 
 package opaque
 
-import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-)
+import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	pbjson.Register[*JobQueued](0x903ace6f80276580, func(e *pbjson.Encoder, m *JobQueued) {
+	ceimpl.RegisterFields[*JobQueued](0x903ace6f80276580, func(e *ceimpl.Encoder, m *JobQueued) {
 		if m.HasNumber() {
-			pbjson.WriteInt32(e.Field(0), m.GetNumber())
+			e.Field(0).WriteInt32(m.GetNumber()) // number
 		}
 		if m.HasName() {
-			pbjson.WriteString(e.Field(1), m.GetName())
+			e.Field(1).WriteString(m.GetName()) // name
 		}
-	}, func(d *pbjson.Decoder, m *JobQueued, field int) {
-		switch field {
-		case 0:
-			m.SetNumber(pbjson.ReadInt32(d))
-		case 1:
-			m.SetName(pbjson.ReadString(d))
+	}, func(d *ceimpl.Decoder, m *JobQueued) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // number
+				m.SetNumber(d.ReadInt32())
+			case 1: // name
+				m.SetName(d.ReadString())
+			}
 		}
 	})
 }

@@ -5,72 +5,89 @@ package options
 
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*ParcelScanned](0x14309c43eb60b583, func(e *pbjson.Encoder, m *ParcelScanned) {
+	ceimpl.RegisterFields[*ParcelScanned](0x14309c43eb60b583, func(e *ceimpl.Encoder, m *ParcelScanned) {
 		if m.Code != "" {
-			pbjson.WriteString(e.Field(0), m.Code)
+			e.Field(0).WriteString(m.Code) // code
 		}
 		if m.State != 0 {
-			pbjson.WriteEnum(e.Field(1), m.State)
+			ceimpl.WriteEnum(e.Field(1), m.State) // state
 		}
 		if m.Grams != nil {
-			pbjson.WriteInt32(e.Field(2), *m.Grams)
+			e.Field(2).WriteInt32(*m.Grams) // grams
 		}
 		if m.Scan != nil {
-			pbjson.WriteMessage(e.Field(3), m.Scan)
+			ceimpl.WriteMessage(e.Field(3), m.Scan) // scan
 		}
-	}, func(d *pbjson.Decoder, m *ParcelScanned, field int) {
-		switch field {
-		case 0:
-			m.Code = pbjson.ReadString(d)
-		case 1:
-			m.State = pbjson.ReadEnum[ParcelScanned_State](d)
-		case 2:
-			m.Grams = new(pbjson.ReadInt32(d))
-		case 3:
-			m.Scan = pbjson.ReadMessage[ParcelScanned_Scan](d)
+	}, func(d *ceimpl.Decoder, m *ParcelScanned) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // code
+				m.Code = d.ReadString()
+			case 1: // state
+				m.State = ceimpl.ReadEnum[ParcelScanned_State](d)
+			case 2: // grams
+				m.Grams = new(d.ReadInt32())
+			case 3: // scan
+				m.Scan = ceimpl.ReadMessage[ParcelScanned_Scan](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*ParcelScanned_Scan](0xed23b787490fc602, func(e *pbjson.Encoder, m *ParcelScanned_Scan) {
+	ceimpl.RegisterFields[*ParcelScanned_Scan](0xed23b787490fc602, func(e *ceimpl.Encoder, m *ParcelScanned_Scan) {
 		if m.Dock != "" {
-			pbjson.WriteString(e.Field(0), m.Dock)
+			e.Field(0).WriteString(m.Dock) // dock
 		}
 		if m.Sequence != 0 {
-			pbjson.WriteUint64(e.Field(1), m.Sequence)
+			e.Field(1).WriteUint64(m.Sequence) // sequence
 		}
 		if m.At != nil {
-			pbjson.WriteMessage(e.Field(2), m.At)
+			ceimpl.WriteMessage(e.Field(2), m.At) // at
 		}
-	}, func(d *pbjson.Decoder, m *ParcelScanned_Scan, field int) {
-		switch field {
-		case 0:
-			m.Dock = pbjson.ReadString(d)
-		case 1:
-			m.Sequence = pbjson.ReadUint64(d)
-		case 2:
-			m.At = pbjson.ReadMessage[timestamppb.Timestamp](d)
+	}, func(d *ceimpl.Decoder, m *ParcelScanned_Scan) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // dock
+				m.Dock = d.ReadString()
+			case 1: // sequence
+				m.Sequence = d.ReadUint64()
+			case 2: // at
+				m.At = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*AuditEvent](0x62dd5e5522b09055, func(e *pbjson.Encoder, m *AuditEvent) {
+	ceimpl.RegisterFields[*AuditEvent](0x62dd5e5522b09055, func(e *ceimpl.Encoder, m *AuditEvent) {
 		if m.Note != "" {
-			pbjson.WriteString(e.Field(0), m.Note)
+			e.Field(0).WriteString(m.Note) // note
 		}
-	}, func(d *pbjson.Decoder, m *AuditEvent, field int) {
-		switch field {
-		case 0:
-			m.Note = pbjson.ReadString(d)
+	}, func(d *ceimpl.Decoder, m *AuditEvent) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // note
+				m.Note = d.ReadString()
+			}
 		}
+	})
+}
+
+func init() {
+	ceimpl.RegisterFields[*AuditEvent_Heartbeat](0xaf63c74c8601c8dd, func(e *ceimpl.Encoder, m *AuditEvent_Heartbeat) {}, func(d *ceimpl.Decoder, m *AuditEvent_Heartbeat) {
+		d.Next() // The message has no fields, but may have unknown ones.
 	})
 }
 

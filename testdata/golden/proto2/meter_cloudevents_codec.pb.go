@@ -3,43 +3,50 @@
 
 package proto2
 
-import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
-)
+import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	pbjson.Register[*MeterRead](0xd7cda58c72de576e, func(e *pbjson.Encoder, m *MeterRead) {
+	ceimpl.RegisterFields[*MeterRead](0xd7cda58c72de576e, func(e *ceimpl.Encoder, m *MeterRead) {
 		if m.Value != nil {
-			pbjson.WriteInt64(e.Field(0), *m.Value)
+			e.Field(0).WriteInt64(*m.Value) // value
 		}
 		if m.Unit != nil {
-			pbjson.WriteString(e.Field(1), *m.Unit)
+			e.Field(1).WriteString(*m.Unit) // unit
 		}
 		if m.Detail != nil {
-			pbjson.WriteMessage(e.Field(2), m.Detail)
+			ceimpl.WriteMessage(e.Field(2), m.Detail) // detail
 		}
-	}, func(d *pbjson.Decoder, m *MeterRead, field int) {
-		switch field {
-		case 0:
-			m.Value = new(pbjson.ReadInt64(d))
-		case 1:
-			m.Unit = new(pbjson.ReadString(d))
-		case 2:
-			m.Detail = pbjson.ReadMessage[MeterRead_Detail](d)
+	}, func(d *ceimpl.Decoder, m *MeterRead) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // value
+				m.Value = new(d.ReadInt64())
+			case 1: // unit
+				m.Unit = new(d.ReadString())
+			case 2: // detail
+				m.Detail = ceimpl.ReadMessage[MeterRead_Detail](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*MeterRead_Detail](0x5b92761fbc48159f, func(e *pbjson.Encoder, m *MeterRead_Detail) {
+	ceimpl.RegisterFields[*MeterRead_Detail](0x5b92761fbc48159f, func(e *ceimpl.Encoder, m *MeterRead_Detail) {
 		if m.Peak != nil {
-			pbjson.WriteBool(e.Field(0), *m.Peak)
+			e.Field(0).WriteBool(*m.Peak) // peak
 		}
-	}, func(d *pbjson.Decoder, m *MeterRead_Detail, field int) {
-		switch field {
-		case 0:
-			m.Peak = new(pbjson.ReadBool(d))
+	}, func(d *ceimpl.Decoder, m *MeterRead_Detail) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // peak
+				m.Peak = new(d.ReadBool())
+			}
 		}
 	})
 }

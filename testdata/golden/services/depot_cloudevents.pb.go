@@ -10,8 +10,8 @@ import (
 	optionspb "github.com/protocgencloudevents/protoc-gen-cloudevents/testdata/golden/options"
 )
 
-// If this does not compile, the runtime is older than the plugin: upgrade the module.
-const _ = ceimpl.IsAtLeastVersion1
+// If this does not compile, the plugin and the runtime differ in version. Use one version of both, and regenerate.
+const _ = ceimpl.IsAtLeastVersion2
 
 // TrackingEventHandler has a method for each event that the service golden.services.Tracking receives.
 // If a method returns an error, the event is delivered again, unless the error is [runtime.Permanent].

@@ -16,8 +16,8 @@ const protoPackage = "google.golang.org/protobuf/proto"
 // Emit writes the API of the file's events. It refers to out.Validator for each
 // payload, which another emitter declares.
 func Emit(out *gofile.File, file *model.File) {
-	out.Doc("If this does not compile, the runtime is older than the plugin: upgrade the module.")
-	out.Const().Id("_").Op("=").Qual(gofile.Impl, "IsAtLeastVersion1")
+	out.Doc("If this does not compile, the plugin and the runtime differ in version. Use one version of both, and regenerate.")
+	out.Const().Id("_").Op("=").Qual(gofile.Impl, "IsAtLeastVersion2")
 	out.Support(protoPackage)
 	reflected := map[*protogen.Field]bool{}
 	for _, event := range file.Events {

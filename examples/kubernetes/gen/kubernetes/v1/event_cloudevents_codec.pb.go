@@ -4,233 +4,249 @@
 package kubernetesv1
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*ObjectEvent](0x02b1ee7399f0c4bf, func(e *pbjson.Encoder, m *ObjectEvent) {
+	ceimpl.RegisterFields[*ObjectEvent](0x02b1ee7399f0c4bf, func(e *ceimpl.Encoder, m *ObjectEvent) {
 		if m.ApiVersion != "" {
-			pbjson.WriteString(e.Field(0), m.ApiVersion)
+			e.Field(0).WriteString(m.ApiVersion) // api_version
 		}
 		if m.Kind != "" {
-			pbjson.WriteString(e.Field(1), m.Kind)
+			e.Field(1).WriteString(m.Kind) // kind
 		}
 		if m.Metadata != nil {
-			pbjson.WriteMessage(e.Field(2), m.Metadata)
+			ceimpl.WriteMessage(e.Field(2), m.Metadata) // metadata
 		}
 		if m.InvolvedObject != nil {
-			pbjson.WriteMessage(e.Field(3), m.InvolvedObject)
+			ceimpl.WriteMessage(e.Field(3), m.InvolvedObject) // involved_object
 		}
 		if m.Reason != "" {
-			pbjson.WriteString(e.Field(4), m.Reason)
+			e.Field(4).WriteString(m.Reason) // reason
 		}
 		if m.Message != "" {
-			pbjson.WriteString(e.Field(5), m.Message)
+			e.Field(5).WriteString(m.Message) // message
 		}
 		if m.Source != nil {
-			pbjson.WriteMessage(e.Field(6), m.Source)
+			ceimpl.WriteMessage(e.Field(6), m.Source) // source
 		}
 		if m.FirstTimestamp != nil {
-			pbjson.WriteMessage(e.Field(7), m.FirstTimestamp)
+			ceimpl.WriteMessage(e.Field(7), m.FirstTimestamp) // first_timestamp
 		}
 		if m.LastTimestamp != nil {
-			pbjson.WriteMessage(e.Field(8), m.LastTimestamp)
+			ceimpl.WriteMessage(e.Field(8), m.LastTimestamp) // last_timestamp
 		}
 		if m.Count != 0 {
-			pbjson.WriteInt32(e.Field(9), m.Count)
+			e.Field(9).WriteInt32(m.Count) // count
 		}
 		if m.Type != "" {
-			pbjson.WriteString(e.Field(10), m.Type)
+			e.Field(10).WriteString(m.Type) // type
 		}
 		if m.EventTime != nil {
-			pbjson.WriteMessage(e.Field(11), m.EventTime)
+			ceimpl.WriteMessage(e.Field(11), m.EventTime) // event_time
 		}
 		if m.Series != nil {
-			pbjson.WriteMessage(e.Field(12), m.Series)
+			ceimpl.WriteMessage(e.Field(12), m.Series) // series
 		}
 		if m.Action != "" {
-			pbjson.WriteString(e.Field(13), m.Action)
+			e.Field(13).WriteString(m.Action) // action
 		}
 		if m.Related != nil {
-			pbjson.WriteMessage(e.Field(14), m.Related)
+			ceimpl.WriteMessage(e.Field(14), m.Related) // related
 		}
 		if m.ReportingComponent != nil {
-			pbjson.WriteString(e.Field(15), *m.ReportingComponent)
+			e.Field(15).WriteString(*m.ReportingComponent) // reporting_component
 		}
 		if m.ReportingInstance != nil {
-			pbjson.WriteString(e.Field(16), *m.ReportingInstance)
+			e.Field(16).WriteString(*m.ReportingInstance) // reporting_instance
 		}
-	}, func(d *pbjson.Decoder, m *ObjectEvent, field int) {
-		switch field {
-		case 0:
-			m.ApiVersion = pbjson.ReadString(d)
-		case 1:
-			m.Kind = pbjson.ReadString(d)
-		case 2:
-			m.Metadata = pbjson.ReadMessage[ObjectMeta](d)
-		case 3:
-			m.InvolvedObject = pbjson.ReadMessage[ObjectReference](d)
-		case 4:
-			m.Reason = pbjson.ReadString(d)
-		case 5:
-			m.Message = pbjson.ReadString(d)
-		case 6:
-			m.Source = pbjson.ReadMessage[EventSource](d)
-		case 7:
-			m.FirstTimestamp = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 8:
-			m.LastTimestamp = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 9:
-			m.Count = pbjson.ReadInt32(d)
-		case 10:
-			m.Type = pbjson.ReadString(d)
-		case 11:
-			m.EventTime = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 12:
-			m.Series = pbjson.ReadMessage[EventSeries](d)
-		case 13:
-			m.Action = pbjson.ReadString(d)
-		case 14:
-			m.Related = pbjson.ReadMessage[ObjectReference](d)
-		case 15:
-			m.ReportingComponent = new(pbjson.ReadString(d))
-		case 16:
-			m.ReportingInstance = new(pbjson.ReadString(d))
+	}, func(d *ceimpl.Decoder, m *ObjectEvent) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // api_version
+				m.ApiVersion = d.ReadString()
+			case 1: // kind
+				m.Kind = d.ReadString()
+			case 2: // metadata
+				m.Metadata = ceimpl.ReadMessage[ObjectMeta](d)
+			case 3: // involved_object
+				m.InvolvedObject = ceimpl.ReadMessage[ObjectReference](d)
+			case 4: // reason
+				m.Reason = d.ReadString()
+			case 5: // message
+				m.Message = d.ReadString()
+			case 6: // source
+				m.Source = ceimpl.ReadMessage[EventSource](d)
+			case 7: // first_timestamp
+				m.FirstTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 8: // last_timestamp
+				m.LastTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 9: // count
+				m.Count = d.ReadInt32()
+			case 10: // type
+				m.Type = d.ReadString()
+			case 11: // event_time
+				m.EventTime = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 12: // series
+				m.Series = ceimpl.ReadMessage[EventSeries](d)
+			case 13: // action
+				m.Action = d.ReadString()
+			case 14: // related
+				m.Related = ceimpl.ReadMessage[ObjectReference](d)
+			case 15: // reporting_component
+				m.ReportingComponent = new(d.ReadString())
+			case 16: // reporting_instance
+				m.ReportingInstance = new(d.ReadString())
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*ObjectMeta](0xb34a20e9e29c7c7a, func(e *pbjson.Encoder, m *ObjectMeta) {
+	ceimpl.RegisterFields[*ObjectMeta](0xb34a20e9e29c7c7a, func(e *ceimpl.Encoder, m *ObjectMeta) {
 		if m.Name != "" {
-			pbjson.WriteString(e.Field(0), m.Name)
+			e.Field(0).WriteString(m.Name) // name
 		}
 		if m.Namespace != "" {
-			pbjson.WriteString(e.Field(1), m.Namespace)
+			e.Field(1).WriteString(m.Namespace) // namespace
 		}
 		if m.SelfLink != "" {
-			pbjson.WriteString(e.Field(2), m.SelfLink)
+			e.Field(2).WriteString(m.SelfLink) // self_link
 		}
 		if m.Uid != "" {
-			pbjson.WriteString(e.Field(3), m.Uid)
+			e.Field(3).WriteString(m.Uid) // uid
 		}
 		if m.ResourceVersion != "" {
-			pbjson.WriteString(e.Field(4), m.ResourceVersion)
+			e.Field(4).WriteString(m.ResourceVersion) // resource_version
 		}
 		if m.CreationTimestamp != nil {
-			pbjson.WriteMessage(e.Field(5), m.CreationTimestamp)
+			ceimpl.WriteMessage(e.Field(5), m.CreationTimestamp) // creation_timestamp
 		}
-		if len(m.Labels) > 0 {
-			pbjson.WriteMap(e.Field(6), m.Labels, pbjson.WriteString)
+		if len(m.Labels) != 0 {
+			ceimpl.WriteMap(e.Field(6), m.Labels, (*ceimpl.Encoder).WriteString) // labels
 		}
-		if len(m.Annotations) > 0 {
-			pbjson.WriteMap(e.Field(7), m.Annotations, pbjson.WriteString)
+		if len(m.Annotations) != 0 {
+			ceimpl.WriteMap(e.Field(7), m.Annotations, (*ceimpl.Encoder).WriteString) // annotations
 		}
-		if len(m.ManagedFields) > 0 {
-			pbjson.WriteList(e.Field(8), m.ManagedFields, pbjson.WriteMessage)
+		if len(m.ManagedFields) != 0 {
+			ceimpl.WriteList(e.Field(8), m.ManagedFields, ceimpl.WriteMessage) // managed_fields
 		}
-	}, func(d *pbjson.Decoder, m *ObjectMeta, field int) {
-		switch field {
-		case 0:
-			m.Name = pbjson.ReadString(d)
-		case 1:
-			m.Namespace = pbjson.ReadString(d)
-		case 2:
-			m.SelfLink = pbjson.ReadString(d)
-		case 3:
-			m.Uid = pbjson.ReadString(d)
-		case 4:
-			m.ResourceVersion = pbjson.ReadString(d)
-		case 5:
-			m.CreationTimestamp = pbjson.ReadMessage[timestamppb.Timestamp](d)
-		case 6:
-			m.Labels = pbjson.ReadMap[string](d, pbjson.ReadString)
-		case 7:
-			m.Annotations = pbjson.ReadMap[string](d, pbjson.ReadString)
-		case 8:
-			m.ManagedFields = pbjson.ReadList(d, pbjson.ReadMessage[structpb.Struct])
+	}, func(d *ceimpl.Decoder, m *ObjectMeta) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // name
+				m.Name = d.ReadString()
+			case 1: // namespace
+				m.Namespace = d.ReadString()
+			case 2: // self_link
+				m.SelfLink = d.ReadString()
+			case 3: // uid
+				m.Uid = d.ReadString()
+			case 4: // resource_version
+				m.ResourceVersion = d.ReadString()
+			case 5: // creation_timestamp
+				m.CreationTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			case 6: // labels
+				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+			case 7: // annotations
+				m.Annotations = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+			case 8: // managed_fields
+				m.ManagedFields = ceimpl.ReadMessages[structpb.Struct](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*ObjectReference](0x527375b4ee0d5a34, func(e *pbjson.Encoder, m *ObjectReference) {
+	ceimpl.RegisterFields[*ObjectReference](0x527375b4ee0d5a34, func(e *ceimpl.Encoder, m *ObjectReference) {
 		if m.Kind != "" {
-			pbjson.WriteString(e.Field(0), m.Kind)
+			e.Field(0).WriteString(m.Kind) // kind
 		}
 		if m.Namespace != "" {
-			pbjson.WriteString(e.Field(1), m.Namespace)
+			e.Field(1).WriteString(m.Namespace) // namespace
 		}
 		if m.Name != "" {
-			pbjson.WriteString(e.Field(2), m.Name)
+			e.Field(2).WriteString(m.Name) // name
 		}
 		if m.Uid != "" {
-			pbjson.WriteString(e.Field(3), m.Uid)
+			e.Field(3).WriteString(m.Uid) // uid
 		}
 		if m.ApiVersion != "" {
-			pbjson.WriteString(e.Field(4), m.ApiVersion)
+			e.Field(4).WriteString(m.ApiVersion) // api_version
 		}
 		if m.ResourceVersion != "" {
-			pbjson.WriteString(e.Field(5), m.ResourceVersion)
+			e.Field(5).WriteString(m.ResourceVersion) // resource_version
 		}
 		if m.FieldPath != "" {
-			pbjson.WriteString(e.Field(6), m.FieldPath)
+			e.Field(6).WriteString(m.FieldPath) // field_path
 		}
-	}, func(d *pbjson.Decoder, m *ObjectReference, field int) {
-		switch field {
-		case 0:
-			m.Kind = pbjson.ReadString(d)
-		case 1:
-			m.Namespace = pbjson.ReadString(d)
-		case 2:
-			m.Name = pbjson.ReadString(d)
-		case 3:
-			m.Uid = pbjson.ReadString(d)
-		case 4:
-			m.ApiVersion = pbjson.ReadString(d)
-		case 5:
-			m.ResourceVersion = pbjson.ReadString(d)
-		case 6:
-			m.FieldPath = pbjson.ReadString(d)
+	}, func(d *ceimpl.Decoder, m *ObjectReference) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // kind
+				m.Kind = d.ReadString()
+			case 1: // namespace
+				m.Namespace = d.ReadString()
+			case 2: // name
+				m.Name = d.ReadString()
+			case 3: // uid
+				m.Uid = d.ReadString()
+			case 4: // api_version
+				m.ApiVersion = d.ReadString()
+			case 5: // resource_version
+				m.ResourceVersion = d.ReadString()
+			case 6: // field_path
+				m.FieldPath = d.ReadString()
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*EventSource](0xc651dd004ac965cb, func(e *pbjson.Encoder, m *EventSource) {
+	ceimpl.RegisterFields[*EventSource](0xc651dd004ac965cb, func(e *ceimpl.Encoder, m *EventSource) {
 		if m.Component != "" {
-			pbjson.WriteString(e.Field(0), m.Component)
+			e.Field(0).WriteString(m.Component) // component
 		}
 		if m.Host != "" {
-			pbjson.WriteString(e.Field(1), m.Host)
+			e.Field(1).WriteString(m.Host) // host
 		}
-	}, func(d *pbjson.Decoder, m *EventSource, field int) {
-		switch field {
-		case 0:
-			m.Component = pbjson.ReadString(d)
-		case 1:
-			m.Host = pbjson.ReadString(d)
+	}, func(d *ceimpl.Decoder, m *EventSource) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // component
+				m.Component = d.ReadString()
+			case 1: // host
+				m.Host = d.ReadString()
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*EventSeries](0x80e486bbfc9bb39c, func(e *pbjson.Encoder, m *EventSeries) {
+	ceimpl.RegisterFields[*EventSeries](0x80e486bbfc9bb39c, func(e *ceimpl.Encoder, m *EventSeries) {
 		if m.Count != 0 {
-			pbjson.WriteInt32(e.Field(0), m.Count)
+			e.Field(0).WriteInt32(m.Count) // count
 		}
 		if m.LastObservedTime != nil {
-			pbjson.WriteMessage(e.Field(1), m.LastObservedTime)
+			ceimpl.WriteMessage(e.Field(1), m.LastObservedTime) // last_observed_time
 		}
-	}, func(d *pbjson.Decoder, m *EventSeries, field int) {
-		switch field {
-		case 0:
-			m.Count = pbjson.ReadInt32(d)
-		case 1:
-			m.LastObservedTime = pbjson.ReadMessage[timestamppb.Timestamp](d)
+	}, func(d *ceimpl.Decoder, m *EventSeries) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // count
+				m.Count = d.ReadInt32()
+			case 1: // last_observed_time
+				m.LastObservedTime = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			}
 		}
 	})
 }

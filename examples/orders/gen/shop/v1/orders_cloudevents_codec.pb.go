@@ -4,137 +4,153 @@
 package shopv1
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*OrderCreated](0xfc58a4055e2356c4, func(e *pbjson.Encoder, m *OrderCreated) {
+	ceimpl.RegisterFields[*OrderCreated](0xfc58a4055e2356c4, func(e *ceimpl.Encoder, m *OrderCreated) {
 		if m.OrderId != "" {
-			pbjson.WriteString(e.Field(0), m.OrderId)
+			e.Field(0).WriteString(m.OrderId) // order_id
 		}
 		if m.StoreId != "" {
-			pbjson.WriteString(e.Field(1), m.StoreId)
+			e.Field(1).WriteString(m.StoreId) // store_id
 		}
 		if m.Customer != nil {
-			pbjson.WriteMessage(e.Field(2), m.Customer)
+			ceimpl.WriteMessage(e.Field(2), m.Customer) // customer
 		}
-		if len(m.Items) > 0 {
-			pbjson.WriteList(e.Field(3), m.Items, pbjson.WriteMessage)
+		if len(m.Items) != 0 {
+			ceimpl.WriteList(e.Field(3), m.Items, ceimpl.WriteMessage) // items
 		}
 		if m.TotalCents != 0 {
-			pbjson.WriteInt64(e.Field(4), m.TotalCents)
+			e.Field(4).WriteInt64(m.TotalCents) // total_cents
 		}
 		if m.Currency != "" {
-			pbjson.WriteString(e.Field(5), m.Currency)
+			e.Field(5).WriteString(m.Currency) // currency
 		}
 		if m.PlacedAt != nil {
-			pbjson.WriteMessage(e.Field(6), m.PlacedAt)
+			ceimpl.WriteMessage(e.Field(6), m.PlacedAt) // placed_at
 		}
-	}, func(d *pbjson.Decoder, m *OrderCreated, field int) {
-		switch field {
-		case 0:
-			m.OrderId = pbjson.ReadString(d)
-		case 1:
-			m.StoreId = pbjson.ReadString(d)
-		case 2:
-			m.Customer = pbjson.ReadMessage[Customer](d)
-		case 3:
-			m.Items = pbjson.ReadList(d, pbjson.ReadMessage[LineItem])
-		case 4:
-			m.TotalCents = pbjson.ReadInt64(d)
-		case 5:
-			m.Currency = pbjson.ReadString(d)
-		case 6:
-			m.PlacedAt = pbjson.ReadMessage[timestamppb.Timestamp](d)
+	}, func(d *ceimpl.Decoder, m *OrderCreated) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // order_id
+				m.OrderId = d.ReadString()
+			case 1: // store_id
+				m.StoreId = d.ReadString()
+			case 2: // customer
+				m.Customer = ceimpl.ReadMessage[Customer](d)
+			case 3: // items
+				m.Items = ceimpl.ReadMessages[LineItem](d)
+			case 4: // total_cents
+				m.TotalCents = d.ReadInt64()
+			case 5: // currency
+				m.Currency = d.ReadString()
+			case 6: // placed_at
+				m.PlacedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Customer](0x50991572f4893475, func(e *pbjson.Encoder, m *Customer) {
+	ceimpl.RegisterFields[*Customer](0x50991572f4893475, func(e *ceimpl.Encoder, m *Customer) {
 		if m.Id != "" {
-			pbjson.WriteString(e.Field(0), m.Id)
+			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.Email != "" {
-			pbjson.WriteString(e.Field(1), m.Email)
+			e.Field(1).WriteString(m.Email) // email
 		}
-	}, func(d *pbjson.Decoder, m *Customer, field int) {
-		switch field {
-		case 0:
-			m.Id = pbjson.ReadString(d)
-		case 1:
-			m.Email = pbjson.ReadString(d)
+	}, func(d *ceimpl.Decoder, m *Customer) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // id
+				m.Id = d.ReadString()
+			case 1: // email
+				m.Email = d.ReadString()
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*LineItem](0xf98290cd4dc9bbc3, func(e *pbjson.Encoder, m *LineItem) {
+	ceimpl.RegisterFields[*LineItem](0xf98290cd4dc9bbc3, func(e *ceimpl.Encoder, m *LineItem) {
 		if m.Sku != "" {
-			pbjson.WriteString(e.Field(0), m.Sku)
+			e.Field(0).WriteString(m.Sku) // sku
 		}
 		if m.Quantity != 0 {
-			pbjson.WriteInt32(e.Field(1), m.Quantity)
+			e.Field(1).WriteInt32(m.Quantity) // quantity
 		}
 		if m.PriceCents != 0 {
-			pbjson.WriteInt64(e.Field(2), m.PriceCents)
+			e.Field(2).WriteInt64(m.PriceCents) // price_cents
 		}
-	}, func(d *pbjson.Decoder, m *LineItem, field int) {
-		switch field {
-		case 0:
-			m.Sku = pbjson.ReadString(d)
-		case 1:
-			m.Quantity = pbjson.ReadInt32(d)
-		case 2:
-			m.PriceCents = pbjson.ReadInt64(d)
+	}, func(d *ceimpl.Decoder, m *LineItem) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // sku
+				m.Sku = d.ReadString()
+			case 1: // quantity
+				m.Quantity = d.ReadInt32()
+			case 2: // price_cents
+				m.PriceCents = d.ReadInt64()
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*OrderCancelled](0xeacde3fde2314310, func(e *pbjson.Encoder, m *OrderCancelled) {
+	ceimpl.RegisterFields[*OrderCancelled](0xeacde3fde2314310, func(e *ceimpl.Encoder, m *OrderCancelled) {
 		if m.OrderId != "" {
-			pbjson.WriteString(e.Field(0), m.OrderId)
+			e.Field(0).WriteString(m.OrderId) // order_id
 		}
 		if m.CustomerId != "" {
-			pbjson.WriteString(e.Field(1), m.CustomerId)
+			e.Field(1).WriteString(m.CustomerId) // customer_id
 		}
 		if m.Reason != 0 {
-			pbjson.WriteEnum(e.Field(2), m.Reason)
+			ceimpl.WriteEnum(e.Field(2), m.Reason) // reason
 		}
-	}, func(d *pbjson.Decoder, m *OrderCancelled, field int) {
-		switch field {
-		case 0:
-			m.OrderId = pbjson.ReadString(d)
-		case 1:
-			m.CustomerId = pbjson.ReadString(d)
-		case 2:
-			m.Reason = pbjson.ReadEnum[OrderCancelled_Reason](d)
+	}, func(d *ceimpl.Decoder, m *OrderCancelled) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // order_id
+				m.OrderId = d.ReadString()
+			case 1: // customer_id
+				m.CustomerId = d.ReadString()
+			case 2: // reason
+				m.Reason = ceimpl.ReadEnum[OrderCancelled_Reason](d)
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*OrderShipped](0x1f23ba40277e81a9, func(e *pbjson.Encoder, m *OrderShipped) {
+	ceimpl.RegisterFields[*OrderShipped](0x1f23ba40277e81a9, func(e *ceimpl.Encoder, m *OrderShipped) {
 		if m.OrderId != "" {
-			pbjson.WriteString(e.Field(0), m.OrderId)
+			e.Field(0).WriteString(m.OrderId) // order_id
 		}
 		if m.CustomerId != "" {
-			pbjson.WriteString(e.Field(1), m.CustomerId)
+			e.Field(1).WriteString(m.CustomerId) // customer_id
 		}
 		if m.TrackingCode != "" {
-			pbjson.WriteString(e.Field(2), m.TrackingCode)
+			e.Field(2).WriteString(m.TrackingCode) // tracking_code
 		}
-	}, func(d *pbjson.Decoder, m *OrderShipped, field int) {
-		switch field {
-		case 0:
-			m.OrderId = pbjson.ReadString(d)
-		case 1:
-			m.CustomerId = pbjson.ReadString(d)
-		case 2:
-			m.TrackingCode = pbjson.ReadString(d)
+	}, func(d *ceimpl.Decoder, m *OrderShipped) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // order_id
+				m.OrderId = d.ReadString()
+			case 1: // customer_id
+				m.CustomerId = d.ReadString()
+			case 2: // tracking_code
+				m.TrackingCode = d.ReadString()
+			}
 		}
 	})
 }

@@ -4,7 +4,7 @@
 package rulespb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/pbjson"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -12,128 +12,138 @@ import (
 	"time"
 )
 
+// Each init function gives the runtime the code to write and read the fields of one message,
+// in both JSON and binary protobuf. A field's index is its position in the message.
+//
+// The first argument is a hash of the message's fields. If the message that is linked into the
+// program has other fields, the runtime ignores this code and uses reflection.
+
 func init() {
-	pbjson.Register[*Standard](0x391428abbca45089, func(e *pbjson.Encoder, m *Standard) {
-		if len(m.Uuids) > 0 {
-			pbjson.WriteList(e.Field(0), m.Uuids, pbjson.WriteString)
+	ceimpl.RegisterFields[*Standard](0x391428abbca45089, func(e *ceimpl.Encoder, m *Standard) {
+		if len(m.Uuids) != 0 {
+			ceimpl.WriteList(e.Field(0), m.Uuids, (*ceimpl.Encoder).WriteString) // uuids
 		}
-		if len(m.Emails) > 0 {
-			pbjson.WriteList(e.Field(1), m.Emails, pbjson.WriteString)
+		if len(m.Emails) != 0 {
+			ceimpl.WriteList(e.Field(1), m.Emails, (*ceimpl.Encoder).WriteString) // emails
 		}
-		if len(m.Hosts) > 0 {
-			pbjson.WriteList(e.Field(2), m.Hosts, pbjson.WriteString)
+		if len(m.Hosts) != 0 {
+			ceimpl.WriteList(e.Field(2), m.Hosts, (*ceimpl.Encoder).WriteString) // hosts
 		}
-		if len(m.Uris) > 0 {
-			pbjson.WriteList(e.Field(3), m.Uris, pbjson.WriteString)
+		if len(m.Uris) != 0 {
+			ceimpl.WriteList(e.Field(3), m.Uris, (*ceimpl.Encoder).WriteString) // uris
 		}
-		if len(m.Ips) > 0 {
-			pbjson.WriteList(e.Field(4), m.Ips, pbjson.WriteString)
+		if len(m.Ips) != 0 {
+			ceimpl.WriteList(e.Field(4), m.Ips, (*ceimpl.Encoder).WriteString) // ips
 		}
-		if len(m.Skus) > 0 {
-			pbjson.WriteList(e.Field(5), m.Skus, pbjson.WriteString)
+		if len(m.Skus) != 0 {
+			ceimpl.WriteList(e.Field(5), m.Skus, (*ceimpl.Encoder).WriteString) // skus
 		}
-		if len(m.Slugs) > 0 {
-			pbjson.WriteList(e.Field(6), m.Slugs, pbjson.WriteString)
+		if len(m.Slugs) != 0 {
+			ceimpl.WriteList(e.Field(6), m.Slugs, (*ceimpl.Encoder).WriteString) // slugs
 		}
-		if len(m.Names) > 0 {
-			pbjson.WriteList(e.Field(7), m.Names, pbjson.WriteString)
+		if len(m.Names) != 0 {
+			ceimpl.WriteList(e.Field(7), m.Names, (*ceimpl.Encoder).WriteString) // names
 		}
-		if len(m.Currencies) > 0 {
-			pbjson.WriteList(e.Field(8), m.Currencies, pbjson.WriteString)
+		if len(m.Currencies) != 0 {
+			ceimpl.WriteList(e.Field(8), m.Currencies, (*ceimpl.Encoder).WriteString) // currencies
 		}
-		if len(m.Tags) > 0 {
-			pbjson.WriteList(e.Field(9), m.Tags, pbjson.WriteString)
+		if len(m.Tags) != 0 {
+			ceimpl.WriteList(e.Field(9), m.Tags, (*ceimpl.Encoder).WriteString) // tags
 		}
-		if len(m.Ids) > 0 {
-			pbjson.WriteList(e.Field(10), m.Ids, pbjson.WriteInt64)
+		if len(m.Ids) != 0 {
+			ceimpl.WriteList(e.Field(10), m.Ids, (*ceimpl.Encoder).WriteInt64) // ids
 		}
-		if len(m.Keys) > 0 {
-			pbjson.WriteList(e.Field(11), m.Keys, pbjson.WriteBytes)
+		if len(m.Keys) != 0 {
+			ceimpl.WriteList(e.Field(11), m.Keys, (*ceimpl.Encoder).WriteBytes) // keys
 		}
-		if len(m.Counts) > 0 {
-			pbjson.WriteMap(e.Field(12), m.Counts, pbjson.WriteInt32)
+		if len(m.Counts) != 0 {
+			ceimpl.WriteMap(e.Field(12), m.Counts, (*ceimpl.Encoder).WriteInt32) // counts
 		}
-		if len(m.Past) > 0 {
-			pbjson.WriteList(e.Field(13), m.Past, pbjson.WriteMessage)
+		if len(m.Past) != 0 {
+			ceimpl.WriteList(e.Field(13), m.Past, ceimpl.WriteMessage) // past
 		}
-		if len(m.Waits) > 0 {
-			pbjson.WriteList(e.Field(14), m.Waits, pbjson.WriteMessage)
+		if len(m.Waits) != 0 {
+			ceimpl.WriteList(e.Field(14), m.Waits, ceimpl.WriteMessage) // waits
 		}
-		if len(m.Levels) > 0 {
-			pbjson.WriteList(e.Field(15), m.Levels, pbjson.WriteEnum)
+		if len(m.Levels) != 0 {
+			ceimpl.WriteList(e.Field(15), m.Levels, ceimpl.WriteEnum) // levels
 		}
 		if m.Ratio != nil {
-			pbjson.WriteDouble(e.Field(16), *m.Ratio)
+			e.Field(16).WriteDouble(*m.Ratio) // ratio
 		}
-	}, func(d *pbjson.Decoder, m *Standard, field int) {
-		switch field {
-		case 0:
-			m.Uuids = pbjson.ReadList(d, pbjson.ReadString)
-		case 1:
-			m.Emails = pbjson.ReadList(d, pbjson.ReadString)
-		case 2:
-			m.Hosts = pbjson.ReadList(d, pbjson.ReadString)
-		case 3:
-			m.Uris = pbjson.ReadList(d, pbjson.ReadString)
-		case 4:
-			m.Ips = pbjson.ReadList(d, pbjson.ReadString)
-		case 5:
-			m.Skus = pbjson.ReadList(d, pbjson.ReadString)
-		case 6:
-			m.Slugs = pbjson.ReadList(d, pbjson.ReadString)
-		case 7:
-			m.Names = pbjson.ReadList(d, pbjson.ReadString)
-		case 8:
-			m.Currencies = pbjson.ReadList(d, pbjson.ReadString)
-		case 9:
-			m.Tags = pbjson.ReadList(d, pbjson.ReadString)
-		case 10:
-			m.Ids = pbjson.ReadList(d, pbjson.ReadInt64)
-		case 11:
-			m.Keys = pbjson.ReadList(d, pbjson.ReadBytes)
-		case 12:
-			m.Counts = pbjson.ReadMap[string](d, pbjson.ReadInt32)
-		case 13:
-			m.Past = pbjson.ReadList(d, pbjson.ReadMessage[timestamppb.Timestamp])
-		case 14:
-			m.Waits = pbjson.ReadList(d, pbjson.ReadMessage[durationpb.Duration])
-		case 15:
-			m.Levels = pbjson.ReadList(d, pbjson.ReadEnum[Standard_Level])
-		case 16:
-			m.Ratio = new(pbjson.ReadDouble(d))
+	}, func(d *ceimpl.Decoder, m *Standard) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // uuids
+				m.Uuids = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 1: // emails
+				m.Emails = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 2: // hosts
+				m.Hosts = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 3: // uris
+				m.Uris = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 4: // ips
+				m.Ips = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 5: // skus
+				m.Skus = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 6: // slugs
+				m.Slugs = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 7: // names
+				m.Names = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 8: // currencies
+				m.Currencies = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 9: // tags
+				m.Tags = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			case 10: // ids
+				m.Ids = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadInt64)
+			case 11: // keys
+				m.Keys = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
+			case 12: // counts
+				m.Counts = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadInt32)
+			case 13: // past
+				m.Past = ceimpl.ReadMessages[timestamppb.Timestamp](d)
+			case 14: // waits
+				m.Waits = ceimpl.ReadMessages[durationpb.Duration](d)
+			case 15: // levels
+				m.Levels = ceimpl.ReadList(d, ceimpl.ReadEnum[Standard_Level])
+			case 16: // ratio
+				m.Ratio = new(d.ReadDouble())
+			}
 		}
 	})
 }
 
 func init() {
-	pbjson.Register[*Node](0x1b8add1058ee6507, func(e *pbjson.Encoder, m *Node) {
+	ceimpl.RegisterFields[*Node](0x1b8add1058ee6507, func(e *ceimpl.Encoder, m *Node) {
 		if m.Low != 0 {
-			pbjson.WriteInt32(e.Field(0), m.Low)
+			e.Field(0).WriteInt32(m.Low) // low
 		}
 		if m.High != 0 {
-			pbjson.WriteInt32(e.Field(1), m.High)
+			e.Field(1).WriteInt32(m.High) // high
 		}
 		if m.Next != nil {
-			pbjson.WriteMessage(e.Field(2), m.Next)
+			ceimpl.WriteMessage(e.Field(2), m.Next) // next
 		}
-		if len(m.Children) > 0 {
-			pbjson.WriteList(e.Field(3), m.Children, pbjson.WriteMessage)
+		if len(m.Children) != 0 {
+			ceimpl.WriteList(e.Field(3), m.Children, ceimpl.WriteMessage) // children
 		}
-		if len(m.Links) > 0 {
-			pbjson.WriteList(e.Field(4), m.Links, pbjson.WriteString)
+		if len(m.Links) != 0 {
+			ceimpl.WriteList(e.Field(4), m.Links, (*ceimpl.Encoder).WriteString) // links
 		}
-	}, func(d *pbjson.Decoder, m *Node, field int) {
-		switch field {
-		case 0:
-			m.Low = pbjson.ReadInt32(d)
-		case 1:
-			m.High = pbjson.ReadInt32(d)
-		case 2:
-			m.Next = pbjson.ReadMessage[Node](d)
-		case 3:
-			m.Children = pbjson.ReadList(d, pbjson.ReadMessage[Node])
-		case 4:
-			m.Links = pbjson.ReadList(d, pbjson.ReadString)
+	}, func(d *ceimpl.Decoder, m *Node) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // low
+				m.Low = d.ReadInt32()
+			case 1: // high
+				m.High = d.ReadInt32()
+			case 2: // next
+				m.Next = ceimpl.ReadMessage[Node](d)
+			case 3: // children
+				m.Children = ceimpl.ReadMessages[Node](d)
+			case 4: // links
+				m.Links = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+			}
 		}
 	})
 }

@@ -1,0 +1,195 @@
+package codec
+
+import (
+	"math"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// Decoder reads one payload, in either encoding. After a failure every read gives
+// some value and [Decoder.Next] gives false, so that generated code checks no errors.
+type Decoder struct {
+	reading
+
+	tokens tokenizer
+	// lookahead finds the type of an Any.
+	lookahead tokenizer
+	// unescaped holds the latest JSON string that had escapes.
+	unescaped []byte
+}
+
+// reading is the part of a Decoder that does not outlast a payload.
+type reading struct {
+	data   []byte
+	binary bool
+	cursor
+	budget
+	options DecodeOptions
+	blocks
+
+	jsonReading
+	wireReading
+}
+
+var decoders = sync.Pool{New: func() any {
+	d := new(Decoder)
+	d.tokens.start(nil)
+	return d
+}}
+
+func (c *Codec) newDecoder(data []byte, payload proto.Message, options DecodeOptions) *Decoder {
+	d := decoders.Get().(*Decoder)
+	d.data, d.cursor, d.options = data, c.start(payload), options
+	return d
+}
+
+// release keeps d for the next payload.
+func (d *Decoder) release() {
+	if cap(d.unescaped) <= maxPooled {
+		d.reading = reading{}
+		decoders.Put(d)
+	}
+}
+
+// Next reports whether the current message has another field to read.
+// [Decoder.Field] says which, and its value has to be read before Next is called again.
+func (d *Decoder) Next() bool {
+	if d.binary {
+		return d.nextWireField()
+	}
+	// The keys of a JSON object are read elsewhere, and its fields are handed over one by one.
+	next := d.fieldIsPending
+	d.fieldIsPending = false
+	return next
+}
+
+// Field returns the index of the field to read, which is its position in the message's declaration.
+func (d *Decoder) Field() int { return d.index }
+
+// ReadBool reads a bool.
+func (d *Decoder) ReadBool() bool {
+	if d.binary {
+		return d.number != 0
+	}
+	return d.jsonBool()
+}
+
+// ReadInt32 reads an int32, sint32 or sfixed32.
+func (d *Decoder) ReadInt32() int32 {
+	if d.binary {
+		return int32(d.number)
+	}
+	return d.jsonInt32()
+}
+
+// ReadUint32 reads a uint32 or fixed32.
+func (d *Decoder) ReadUint32() uint32 {
+	if d.binary {
+		return uint32(d.number)
+	}
+	return d.jsonUint32()
+}
+
+// ReadInt64 reads an int64, sint64 or sfixed64.
+func (d *Decoder) ReadInt64() int64 {
+	if d.binary {
+		return int64(d.number)
+	}
+	return d.jsonInt64()
+}
+
+// ReadUint64 reads a uint64 or fixed64.
+func (d *Decoder) ReadUint64() uint64 {
+	if d.binary {
+		return d.number
+	}
+	return d.jsonUint64()
+}
+
+// ReadFloat reads a float.
+func (d *Decoder) ReadFloat() float32 {
+	if d.binary {
+		return math.Float32frombits(uint32(d.number))
+	}
+	return d.jsonFloat()
+}
+
+// ReadDouble reads a double.
+func (d *Decoder) ReadDouble() float64 {
+	if d.binary {
+		return math.Float64frombits(d.number)
+	}
+	return d.jsonDouble()
+}
+
+// ReadString reads a string.
+func (d *Decoder) ReadString() string {
+	if d.binary {
+		return d.wireString()
+	}
+	return d.jsonString()
+}
+
+// ReadBytes reads bytes. The result is never nil, which would mean an unset field.
+func (d *Decoder) ReadBytes() []byte {
+	if d.binary {
+		return append([]byte{}, d.data[d.start:d.position]...)
+	}
+	return d.jsonBytes()
+}
+
+// Pointer is a pointer to the generated message struct M.
+type Pointer[M any] interface {
+	*M
+	proto.Message
+}
+
+// ReadMessage reads the message of the current field.
+func ReadMessage[M any, P Pointer[M]](d *Decoder) P {
+	m := P(new(M))
+	d.message(m)
+	return m
+}
+
+func (d *Decoder) message(m proto.Message) {
+	if d.binary {
+		d.wireMessage(m)
+	} else {
+		d.jsonMessage(m)
+	}
+}
+
+// ReadList reads a repeated field.
+func ReadList[V any](d *Decoder, read func(*Decoder) V) []V {
+	if d.binary {
+		return readWireList(d, read)
+	}
+	return readJSONList(d, d.field().elementMemory, read)
+}
+
+// ReadMessages reads a repeated field of messages. It allocates several at a time.
+func ReadMessages[M any, P Pointer[M]](d *Decoder) []P {
+	t := d.field().message
+	t.prepare()
+	var slab []M
+	done := 0
+	return ReadList(d, func(d *Decoder) P {
+		if len(slab) == 0 {
+			slab = make([]M, d.slabLength(t, done))
+		}
+		m := P(&slab[0])
+		slab = slab[1:]
+		done++
+		d.message(m)
+		return m
+	})
+}
+
+// ReadMap reads a map field.
+func ReadMap[K Key, V any](d *Decoder, read func(*Decoder) V) map[K]V {
+	if d.binary {
+		return readWireMap[K](d, read)
+	}
+	return readJSONMap[K](d, read)
+}

@@ -1,0 +1,203 @@
+package codec
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// Encoder writes one payload, in either encoding. It remembers a failure, so that
+// generated code checks no errors.
+type Encoder struct {
+	out    []byte
+	binary bool
+	cursor
+	depth int
+	budget
+
+	// anyDepth and err are for JSON.
+	anyDepth int
+	err      *fault
+
+	// gaveUp is for binary. It says that out is useless, and package proto has to take over.
+	gaveUp bool
+}
+
+var encoders = sync.Pool{New: func() any { return new(Encoder) }}
+
+func (c *Codec) newEncoder(payload proto.Message, binary bool) *Encoder {
+	e := encoders.Get().(*Encoder)
+	*e = Encoder{out: e.out[:0], binary: binary, cursor: c.start(payload)}
+	return e
+}
+
+// finish returns the output, which is never nil, and keeps e for the next payload.
+func (e *Encoder) finish() []byte {
+	if len(e.out) == 0 {
+		encoders.Put(e)
+		return []byte{}
+	}
+	if cap(e.out) > maxPooled {
+		return e.out
+	}
+	data := bytes.Clone(e.out)
+	encoders.Put(e)
+	return data
+}
+
+// adopt takes the result of appending to e.out. Unless that has moved, it stores
+// no pointer, which would be slow while the garbage collector runs.
+func (e *Encoder) adopt(out []byte) {
+	if cap(out) == cap(e.out) {
+		e.out = e.out[:len(out)]
+	} else {
+		e.out = out
+	}
+}
+
+// charge counts memory that a receiver will need, and fails if receivers would refuse that much.
+func (e *Encoder) charge(memory int) {
+	if !e.spend(memory, len(e.out)) {
+		e.overspent()
+	}
+}
+
+func (e *Encoder) overspent() {
+	if e.binary {
+		e.gaveUp = true
+	} else {
+		e.blame(tooExpansive)
+	}
+}
+
+// Field selects a field of the current message by its index, which is its position in
+// the message's declaration. The field's value has to be written next.
+func (e *Encoder) Field(index int) *Encoder {
+	e.index = index
+	if !e.binary {
+		e.out = append(e.out, e.owner.fields[index].label...)
+	}
+	return e
+}
+
+// WriteBool writes a bool.
+func (e *Encoder) WriteBool(v bool) {
+	switch {
+	case !e.binary:
+		e.adopt(strconv.AppendBool(e.out, v))
+	case v:
+		e.wireNumber(1)
+	default:
+		e.wireNumber(0)
+	}
+}
+
+// WriteInt32 writes an int32, sint32 or sfixed32.
+func (e *Encoder) WriteInt32(v int32) {
+	if e.binary {
+		e.wireNumber(uint64(v))
+	} else {
+		e.adopt(strconv.AppendInt(e.out, int64(v), 10))
+	}
+}
+
+// WriteUint32 writes a uint32 or fixed32.
+func (e *Encoder) WriteUint32(v uint32) {
+	if e.binary {
+		e.wireNumber(uint64(v))
+	} else {
+		e.adopt(strconv.AppendUint(e.out, uint64(v), 10))
+	}
+}
+
+// WriteInt64 writes an int64, sint64 or sfixed64. JSON has it in quotes.
+func (e *Encoder) WriteInt64(v int64) {
+	if e.binary {
+		e.wireNumber(uint64(v))
+	} else {
+		e.adopt(append(strconv.AppendInt(append(e.out, '"'), v, 10), '"'))
+	}
+}
+
+// WriteUint64 writes a uint64 or fixed64. JSON has it in quotes.
+func (e *Encoder) WriteUint64(v uint64) {
+	if e.binary {
+		e.wireNumber(v)
+	} else {
+		e.adopt(append(strconv.AppendUint(append(e.out, '"'), v, 10), '"'))
+	}
+}
+
+// WriteFloat writes a float.
+func (e *Encoder) WriteFloat(v float32) {
+	if e.binary {
+		e.wireNumber(uint64(math.Float32bits(v)))
+	} else {
+		e.jsonFloat(float64(v), 32)
+	}
+}
+
+// WriteDouble writes a double.
+func (e *Encoder) WriteDouble(v float64) {
+	if e.binary {
+		e.wireNumber(math.Float64bits(v))
+	} else {
+		e.jsonDouble(v)
+	}
+}
+
+// WriteString writes a string.
+func (e *Encoder) WriteString(v string) {
+	if e.binary {
+		e.wireString(v)
+	} else {
+		e.jsonString(v)
+	}
+}
+
+// WriteBytes writes bytes. JSON has them in standard base64.
+func (e *Encoder) WriteBytes(v []byte) {
+	if e.binary {
+		e.wireHeader(len(v))
+		e.out = append(e.out, v...)
+	} else {
+		e.jsonBytes(v)
+	}
+}
+
+// WriteMessage writes the message of the current field. Nil counts as empty.
+func WriteMessage[M proto.Message](e *Encoder, m M) {
+	var none M
+	switch {
+	case any(m) == any(none):
+		e.emptyMessage()
+	case e.binary:
+		e.wireMessage(m)
+	default:
+		e.jsonMessage(m)
+	}
+}
+
+func (e *Encoder) emptyMessage() { WriteMessage(e, e.field().message.linked.New().Interface()) }
+
+// WriteList writes a repeated field, which is not empty.
+func WriteList[V any](e *Encoder, list []V, write func(*Encoder, V)) {
+	if e.binary {
+		writeWireList(e, list, write)
+	} else {
+		writeJSONList(e, list, write)
+	}
+	e.charge(len(list) * e.field().elementMemory)
+}
+
+// WriteMap writes a map field, which is not empty, in the order of its keys.
+func WriteMap[K Key, V any](e *Encoder, entries map[K]V, write func(*Encoder, V)) {
+	if e.binary {
+		writeWireMap(e, entries, write)
+	} else {
+		writeJSONMap(e, entries, write)
+	}
+}

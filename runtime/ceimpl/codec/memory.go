@@ -1,0 +1,92 @@
+package codec
+
+import "strings"
+
+// Small values of one payload are allocated together, which saves most allocations.
+// The price is that keeping one value keeps its neighbours alive, so these are small too.
+const (
+	// blockSize is the size of a block of strings or of numbers, in bytes.
+	blockSize = 512
+	// longestShared is the size of the longest string that goes into a block.
+	longestShared = 128
+
+	// A slab of messages has at most maxSlabLength of them, and at most about maxSlabSize bytes.
+	maxSlabLength = 16
+	maxSlabSize   = 2048
+)
+
+// blocks is the memory that the next short strings and short lists of numbers go into.
+type blocks struct {
+	text     strings.Builder
+	int32s   []int32
+	int64s   []int64
+	uint32s  []uint32
+	uint64s  []uint64
+	float32s []float32
+	float64s []float64
+}
+
+// unread estimates how many bytes of values are still to come, so that a small payload gets small blocks.
+func (d *Decoder) unread() int {
+	if d.binary {
+		return len(d.data) - d.position
+	}
+	return (len(d.data) - d.offset()) / 2 // The other half is keys and punctuation.
+}
+
+// keep copies text into a string.
+func (d *Decoder) keep(text []byte) string {
+	if len(text) > longestShared || len(text) == 0 {
+		return string(text)
+	}
+	if d.text.Cap()-d.text.Len() < len(text) {
+		d.text.Reset()
+		d.text.Grow(min(blockSize, len(text)+d.unread()))
+	}
+	start := d.text.Len()
+	d.text.Write(text)
+	return d.text.String()[start:]
+}
+
+// newList returns a list of n zero values. It has no spare capacity, so appending to it harms no neighbour.
+func newList[V any](d *Decoder, n int) []V {
+	const numbersInBlock = blockSize / 8
+	block := blockOf[V](&d.blocks)
+	if block == nil || n > numbersInBlock/4 {
+		return make([]V, n)
+	}
+	if len(*block) < n {
+		*block = make([]V, min(numbersInBlock, n+d.unread()/8))
+	}
+	list := (*block)[:n:n]
+	*block = (*block)[n:]
+	return list
+}
+
+// blockOf returns the block for lists of V, or nil if V is not a number.
+func blockOf[V any](b *blocks) (block *[]V) {
+	switch block := any(&block).(type) {
+	case **[]int32:
+		*block = &b.int32s
+	case **[]int64:
+		*block = &b.int64s
+	case **[]uint32:
+		*block = &b.uint32s
+	case **[]uint64:
+		*block = &b.uint64s
+	case **[]float32:
+		*block = &b.float32s
+	case **[]float64:
+		*block = &b.float64s
+	}
+	return block
+}
+
+// slabLength returns how many messages to allocate for a list, of which done have been read.
+func (d *Decoder) slabLength(t *messageType, done int) int {
+	expected := done // The length of a JSON array is not known, so its slabs double.
+	if d.binary {
+		expected = d.elementsLeft
+	}
+	return max(1, min(expected, maxSlabLength, maxSlabSize/t.memory))
+}
