@@ -44,6 +44,9 @@ type SendFailure struct {
 	// zero if the event was never sent, or if the sender leaves retries to a
 	// broker's client and so cannot count them.
 	Attempts int
+	// Unsent is true if the event certainly never left the process, as when it is
+	// invalid or was held back. Otherwise the receiver may have it after all.
+	Unsent bool
 }
 
 func (e *SendError) Error() string {

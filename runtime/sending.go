@@ -39,7 +39,7 @@ func allNotSent[In any](events []In) []SendFailure {
 	failures := make([]SendFailure, len(events))
 	for i, e := range events {
 		encoded, _ := any(e).(*Event)
-		failures[i] = SendFailure{Index: i, Event: encoded, Err: ErrNotSent, Retryable: true}
+		failures[i] = SendFailure{Index: i, Event: encoded, Err: ErrNotSent, Retryable: true, Unsent: true}
 	}
 	return failures
 }
@@ -50,7 +50,9 @@ func SendResult(events []*Event, outcomes []error, retryable func(error) bool) e
 	var failures []SendFailure
 	for i, err := range outcomes {
 		if err != nil {
-			failures = append(failures, SendFailure{Index: i, Event: events[i], Err: err, Retryable: retryable(err)})
+			failures = append(failures, SendFailure{
+				Index: i, Event: events[i], Err: err, Retryable: retryable(err), Unsent: errors.Is(err, ErrNotSent),
+			})
 		}
 	}
 	if failures == nil {

@@ -21,13 +21,25 @@ import (
 
 const scope = "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceotel"
 
-// Option configures [NewSender] and [Middleware].
+// Option configures [NewSender], [Middleware] and [ObserveConsumer].
 type Option func(*config)
 
 type config struct {
 	tracers             trace.TracerProvider
 	meters              metric.MeterProvider
 	system, destination string
+}
+
+func newConfig(system, destination string, opts []Option) config {
+	c := config{tracers: otel.GetTracerProvider(), meters: otel.GetMeterProvider(), system: system, destination: destination}
+	for _, apply := range opts {
+		apply(&c)
+	}
+	return c
+}
+
+func (c config) meter() metric.Meter {
+	return c.meters.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL))
 }
 
 // WithTracerProvider replaces the global tracer provider.
@@ -54,14 +66,11 @@ type operation struct {
 }
 
 func newOperation(operationType attribute.KeyValue, opts []Option) operation {
-	c := config{tracers: otel.GetTracerProvider(), meters: otel.GetMeterProvider(), system: "cloudevents"}
-	for _, apply := range opts {
-		apply(&c)
-	}
+	c := newConfig("cloudevents", "", opts)
 	name := operationType.Value.AsString()
 	op := operation{
 		tracer:     c.tracers.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL)),
-		meter:      c.meters.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL)),
+		meter:      c.meter(),
 		spanName:   name,
 		attributes: []attribute.KeyValue{operationType, semconv.MessagingOperationName(name), semconv.MessagingSystemNameKey.String(c.system)},
 	}

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cemem"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceotel"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cetest"
 )
@@ -127,6 +128,24 @@ func TestSenderCountsEachEventsOutcome(t *testing.T) {
 	}
 	if got := tel.counts(t, "messaging.client.operation.duration"); got["all"] != 1 {
 		t.Errorf("durations = %v, want one", got)
+	}
+}
+
+func TestSenderDoesNotCountEventsThatWereNeverSent(t *testing.T) {
+	tel := newTelemetry()
+	queue, err := cemem.NewSender(cemem.NewQueue())
+	if err != nil {
+		t.Fatal(err)
+	}
+	sender := ceotel.NewSender(queue, tel.options...)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if sender.Send(t.Context(), event("held back"), event("")) == nil || sender.Send(t.Context(), event("")) == nil ||
+		sender.Send(cancelled, event("too late")) == nil || sender.Send(t.Context(), event("sent")) != nil {
+		t.Fatal("only the last call should succeed")
+	}
+	if got, want := tel.counts(t, "messaging.client.sent.messages"), map[string]int64{"sent/": 1}; !maps.Equal(got, want) {
+		t.Errorf("sent = %v, want %v", got, want)
 	}
 }
 

@@ -52,10 +52,13 @@ func (s *sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	for i, e := range events {
 		traced[i] = withTrace(ctx, span, e)
 	}
+	tooLate := ctx.Err() != nil
 	err := s.next.Send(ctx, traced...)
 	end(span, err)
 	s.duration.Record(ctx, time.Since(start).Seconds(), s.labels("", err))
-	s.count(ctx, events, err)
+	if err == nil || !tooLate {
+		s.count(ctx, events, err)
+	}
 	return err
 }
 
@@ -74,22 +77,26 @@ func originOf(e *runtime.Event) trace.SpanContext {
 	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier{&e.Extensions}))
 }
 
+// count counts the events that the sender tried to deliver, each with its
+// outcome. The conventions forbid counting those that were never sent.
 func (s *sender) count(ctx context.Context, events []*runtime.Event, err error) {
 	if !s.sent.Enabled(ctx) {
 		return
 	}
-	causes := map[int]error{}
+	failures := map[int]runtime.SendFailure{}
 	if partial, ok := errors.AsType[*runtime.SendError](err); ok {
 		for _, failure := range partial.Failures {
-			causes[failure.Index] = failure.Err
+			failures[failure.Index] = failure
 		}
 		err = nil
 	}
 	for i, e := range events {
-		cause, failed := causes[i]
-		if !failed {
-			cause = err
+		failure, failed := failures[i]
+		switch {
+		case !failed:
+			s.sent.Add(ctx, 1, s.labels(e.Type, err))
+		case !failure.Unsent && !errors.Is(failure.Err, runtime.ErrNotSent):
+			s.sent.Add(ctx, 1, s.labels(e.Type, failure.Err))
 		}
-		s.sent.Add(ctx, 1, s.labels(e.Type, cause))
 	}
 }
