@@ -5,6 +5,7 @@ package generator
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
@@ -65,6 +66,9 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 	schema, err := model.LoadForGo(plugin)
 	if err != nil {
 		return nil, err
+	}
+	if len(schema.Warnings) > 0 {
+		fmt.Fprintln(os.Stderr, schema.Warnings) // A response cannot hold warnings, but compilers pass this on.
 	}
 	for _, file := range schema.Files {
 		if err := emit(plugin, file); err != nil {

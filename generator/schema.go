@@ -108,7 +108,7 @@ type schemaRules func() (protovalidate.Validator, error)
 
 func newSchemaRules(schema *model.Schema) schemaRules {
 	return sync.OnceValues(func() (protovalidate.Validator, error) {
-		return protovalidate.New(protovalidate.WithExtensionTypeResolver(schema.ExtensionTypes()))
+		return protovalidate.New(protovalidate.WithExtensionTypeResolver(schema.Rules.Extensions()))
 	})
 }
 

@@ -321,4 +321,7 @@ func init() {
 	})
 }
 
-var file_testpb_kinds_proto_rulesKinds = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_testpb_kinds_proto_rulesKinds = new(ceimpl.NoRules)
+)

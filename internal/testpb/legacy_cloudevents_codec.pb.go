@@ -61,4 +61,7 @@ func init() {
 	})
 }
 
-var file_testpb_legacy_proto_rulesLegacy = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_testpb_legacy_proto_rulesLegacy = new(ceimpl.NoRules)
+)

@@ -67,5 +67,8 @@ func init() {
 	})
 }
 
-var file_testpb_names_proto_rulesNames = new(ceimpl.NoRules)
-var file_testpb_names_proto_rulesNothings = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_testpb_names_proto_rulesNames    = new(ceimpl.NoRules)
+	file_testpb_names_proto_rulesNothings = new(ceimpl.NoRules)
+)

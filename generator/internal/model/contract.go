@@ -1,22 +1,8 @@
 package model
 
 import (
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 )
-
-// ExtensionTypes returns the protobuf extensions that the schema declares, predefined rules among them.
-func (s *Schema) ExtensionTypes() protoregistry.ExtensionTypeResolver {
-	return extensionTypes(s.Plugin)
-}
-
-// PredefinedRules returns the expressions that define a predefined rule.
-func PredefinedRules(rule protoreflect.FieldDescriptor) []*validate.Rule {
-	rules, _ := proto.GetExtension(rule.Options(), validate.E_Predefined).(*validate.PredefinedRules)
-	return rules.GetCel()
-}
 
 // IsDeprecated reports whether a declaration is marked as deprecated.
 func IsDeprecated(d protoreflect.Descriptor) bool {

@@ -69,7 +69,7 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 		}
 	}
 	problems = append(problems, checkIdentities(files)...)
-	problems = append(problems, checkRules(schema)...)
+	problems = append(problems, readRules(schema)...)
 	problems = append(problems, checkJSONNames(schema, forGo)...)
 	if forGo {
 		problems = append(problems, checkGoNames(plugin, files)...)

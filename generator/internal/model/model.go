@@ -5,6 +5,7 @@ package model
 import (
 	"google.golang.org/protobuf/compiler/protogen"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
@@ -16,8 +17,10 @@ type Schema struct {
 	Files []*File
 	// Plugin has every file of the request, imports included.
 	Plugin *protogen.Plugin
-
-	uses fieldUses
+	// Rules has the validation rules of the payloads.
+	Rules *validation.Reader
+	// Warnings do not keep Go code from being generated, but its users should know of them.
+	Warnings Problems
 }
 
 // Events returns the events of all files.
@@ -35,6 +38,8 @@ type File struct {
 	Events []*Event
 	// Services are those with the consumer option.
 	Services []*Service
+	// Rules is the same reader as the schema's.
+	Rules *validation.Reader
 	// RulePackages are the Go packages that declare the predefined rules of its payloads.
 	RulePackages []protogen.GoImportPath
 }

@@ -2,54 +2,76 @@ package model
 
 import (
 	"slices"
-	"strconv"
-	"time"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// MessageRules returns the message's own protovalidate rules, or nil.
-func MessageRules(message *protogen.Message) *validate.MessageRules {
-	rules, _ := proto.GetExtension(message.Desc.Options(), validate.E_Message).(*validate.MessageRules)
-	return rules
-}
-
-// OneofRules returns the oneof's protovalidate rules, or nil.
-func OneofRules(oneof *protogen.Oneof) *validate.OneofRules {
-	rules, _ := proto.GetExtension(oneof.Desc.Options(), validate.E_Oneof).(*validate.OneofRules)
-	return rules
-}
-
-// FieldRules returns the field's protovalidate rules, or nil. Predefined rules
-// are extensions of the typed rules, and may be among their unknown fields.
-func FieldRules(field *protogen.Field) *validate.FieldRules {
-	rules, _ := proto.GetExtension(field.Desc.Options(), validate.E_Field).(*validate.FieldRules)
-	return rules
-}
-
-// HasRules reports whether the message, or one of its oneofs or fields, has rules.
-func HasRules(message *protogen.Message) bool {
-	return MessageRules(message) != nil ||
-		slices.ContainsFunc(message.Oneofs, func(oneof *protogen.Oneof) bool { return OneofRules(oneof) != nil }) ||
-		slices.ContainsFunc(message.Fields, func(field *protogen.Field) bool { return FieldRules(field) != nil })
-}
-
-// TypedRules returns those of a field's rules that belong to one type, and the name
-// that the schema sets them under, such as "string". Without any, typed is nil.
-func TypedRules(rules *validate.FieldRules) (name protoreflect.Name, typed protoreflect.Message) {
-	m := rules.ProtoReflect()
-	field := m.WhichOneof(m.Descriptor().Oneofs().ByName("type"))
-	if field == nil {
-		return "", nil
+// readRules reads the validation rules of every payload, so that a bad rule fails now and not with
+// the first event. It fills in the schema's Rules and Warnings, and each file's Rules and RulePackages.
+func readRules(schema *Schema) Problems {
+	schema.Rules = validation.NewReader(schema.Plugin)
+	var problems Problems
+	checked := map[*protogen.Message]bool{}
+	for _, file := range schema.Files {
+		file.Rules = schema.Rules
+		messages := Reachable(file.Payloads()...)
+		for _, message := range messages {
+			if !checked[message] {
+				checked[message] = true
+				problems = append(problems, checkRules(schema.Rules, message)...)
+			}
+		}
+		file.RulePackages = rulePackages(schema, messages)
+		warnOfPGVRules(schema, file, messages)
 	}
-	return field.Name(), m.Get(field).Message()
+	return problems
 }
 
-// DurationInCEL returns the duration in a rule as protovalidate compiles it: by way
-// of a float of seconds, which changes one that is both long and precise.
-func DurationInCEL(d time.Duration) (time.Duration, error) {
-	return time.ParseDuration(strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s")
+func checkRules(rules *validation.Reader, message *protogen.Message) Problems {
+	var problems Problems
+	for _, mistake := range rules.MessageMistakes(message, findField) {
+		at := declarationOf(message.Desc).child(messageOptionsNumber, int32(validate.E_Message.TypeDescriptor().Number()))
+		problems.add(at.position(), "a rule of message %s does not compile: %s", message.Desc.Name(), mistake)
+	}
+	for _, field := range message.Fields {
+		for _, mistake := range rules.FieldMistakes(field) {
+			at := declarationOf(field.Desc).child(fieldOptionsNumber)
+			problems.add(at.position(), "a rule of field %s does not compile: %s", field.Desc.Name(), mistake)
+		}
+	}
+	return problems
+}
+
+// rulePackages returns the Go packages that declare the predefined rules that the messages use.
+func rulePackages(schema *Schema, messages []*protogen.Message) []protogen.GoImportPath {
+	var packages []protogen.GoImportPath
+	for _, message := range messages {
+		for _, field := range message.Fields {
+			for _, part := range schema.Rules.Field(field).Parts() {
+				for _, rule := range part.Predefined {
+					if path := importPathOf(schema.Plugin.Request, rule.Declaration.ParentFile()); path != "" {
+						packages = append(packages, protogen.GoImportPath(path))
+					}
+				}
+			}
+		}
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
+}
+
+// warnOfPGVRules adds one warning if any of the messages has protoc-gen-validate rules. A plugin
+// is not told which other plugins run, so it cannot know whether their validators will exist.
+func warnOfPGVRules(schema *Schema, file *File, messages []*protogen.Message) {
+	for _, message := range messages {
+		if found := validation.FirstPGVRule(message); found != nil {
+			schema.Warnings.add(PositionOf(found), "warning: %s has protoc-gen-validate rules. The events in %s check such rules "+
+				"only through the Validate methods that protoc-gen-validate generates; run that plugin too, "+
+				"or migrate the rules to protovalidate (buf.validate)", found.FullName(), file.Desc.Path())
+			return
+		}
+	}
 }

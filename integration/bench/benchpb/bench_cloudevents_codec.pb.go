@@ -253,24 +253,30 @@ func init() {
 	})
 }
 
-var file_bench_proto_rulesTicket = rules.New(0xff6a1b8a3d6c4390, file_bench_proto_validTicket)
-var file_bench_proto_rulesTelemetry = rules.New(0x33d31ca935fcbff5, file_bench_proto_validTelemetry)
-var file_bench_proto_rulesRollout = rules.New(0xae71843c6dbac2c8, file_bench_proto_validRollout)
+// The validator of each payload. The number is a fingerprint of the message and its rules.
+// If the program links a message with another one, protovalidate checks the payload instead.
+var (
+	file_bench_proto_rulesTicket    = rules.New(0xff6a1b8a3d6c4390, file_bench_proto_validTicket)
+	file_bench_proto_rulesTelemetry = rules.New(0x33d31ca935fcbff5, file_bench_proto_validTelemetry)
+	file_bench_proto_rulesRollout   = rules.New(0xae71843c6dbac2c8, file_bench_proto_validRollout)
+)
 
-var file_bench_proto_validpattern1 = rules.Pattern("^[a-z]{2}(-[A-Z]{2})?$")
-
+// This returns true only for a valid bench.v1.Ticket. Otherwise protovalidate decides.
 func file_bench_proto_validTicket(m *Ticket) bool {
 	return m != nil &&
 		rules.UUID(m.GetId()) &&
 		rules.MinLen(m.GetTitle(), 1) && rules.MaxLen(m.GetTitle(), 200) &&
 		rules.Email(m.GetRequester()) &&
 		m.GetStatus() >= 0 && m.GetStatus() <= 3 &&
-		file_bench_proto_validpattern1(m.GetLanguage()) &&
+		file_bench_proto_pattern1().MatchString(m.GetLanguage()) &&
 		len(m.GetTags()) <= 20 && rules.Unique(m.GetTags()) &&
 		m.GetOpenedAt() != nil &&
 		rules.Items(m.GetComments(), file_bench_proto_validTicket_Comment)
 }
 
+var file_bench_proto_pattern1 = rules.Pattern("^[a-z]{2}(-[A-Z]{2})?$")
+
+// This returns true only for a valid bench.v1.Telemetry. Otherwise protovalidate decides.
 func file_bench_proto_validTelemetry(m *Telemetry) bool {
 	return m != nil &&
 		rules.MinLen(m.GetId(), 1) &&
@@ -278,27 +284,30 @@ func file_bench_proto_validTelemetry(m *Telemetry) bool {
 		len(m.GetReadings()) >= 1 && rules.Items(m.GetReadings(), file_bench_proto_validTelemetry_Reading)
 }
 
-func file_bench_proto_validset2(v string) bool {
-	switch v {
+// This returns true only for a valid bench.v1.Rollout. Otherwise protovalidate decides.
+func file_bench_proto_validRollout(m *Rollout) bool {
+	return m != nil &&
+		rules.UUID(m.GetId()) &&
+		file_bench_proto_inSet2(m.GetStage()) &&
+		m.GetRoot() != nil && file_bench_proto_validRollout_Component(m.GetRoot())
+}
+
+func file_bench_proto_inSet2(value string) bool {
+	switch value {
 	case "canary", "staging", "production":
 		return true
 	}
 	return false
 }
 
-func file_bench_proto_validRollout(m *Rollout) bool {
-	return m != nil &&
-		rules.UUID(m.GetId()) &&
-		file_bench_proto_validset2(m.GetStage()) &&
-		m.GetRoot() != nil && file_bench_proto_validRollout_Component(m.GetRoot())
-}
-
+// This returns true only for a valid bench.v1.Ticket.Comment. Otherwise protovalidate decides.
 func file_bench_proto_validTicket_Comment(m *Ticket_Comment) bool {
 	return m != nil &&
 		rules.Email(m.GetAuthor()) &&
 		rules.MinLen(m.GetBody(), 1) && rules.MaxLen(m.GetBody(), 4000)
 }
 
+// This returns true only for a valid bench.v1.Telemetry.Reading. Otherwise protovalidate decides.
 func file_bench_proto_validTelemetry_Reading(m *Telemetry_Reading) bool {
 	return m != nil &&
 		m.GetOffsetMicros() >= 0 &&
@@ -309,15 +318,17 @@ func file_bench_proto_validTelemetry_Reading(m *Telemetry_Reading) bool {
 		len(m.GetVibration()) <= 16
 }
 
+// This returns true only for a valid bench.v1.Rollout.Component. Otherwise protovalidate decides.
 func file_bench_proto_validRollout_Component(m *Rollout_Component) bool {
 	return m != nil &&
 		rules.Hostname(m.GetHost()) &&
 		(m.Replicas == nil || m.GetReplicas() >= 0) &&
-		rules.Pairs(m.GetLabels(), func(k string, v string) bool { return rules.MaxLen(k, 63) }) &&
+		rules.Pairs(m.GetLabels(), func(key string, item string) bool { return rules.MaxLen(key, 63) }) &&
 		(m.GetProbe() == nil || file_bench_proto_validRollout_Probe(m.GetProbe())) &&
-		rules.Pairs(m.GetParts(), func(k string, v *Rollout_Component) bool { return file_bench_proto_validRollout_Component(v) })
+		rules.Pairs(m.GetParts(), func(key string, item *Rollout_Component) bool { return file_bench_proto_validRollout_Component(item) })
 }
 
+// This returns true only for a valid bench.v1.Rollout.Probe. Otherwise protovalidate decides.
 func file_bench_proto_validRollout_Probe(m *Rollout_Probe) bool {
 	return m != nil &&
 		(!rules.Holds[Rollout_Probe_Path](m.Target) || strings.HasPrefix(m.GetPath(), "/")) &&

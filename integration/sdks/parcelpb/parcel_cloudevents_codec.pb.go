@@ -41,4 +41,7 @@ func init() {
 	})
 }
 
-var file_parcel_proto_rulesParcelScanned = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_parcel_proto_rulesParcelScanned = new(ceimpl.NoRules)
+)

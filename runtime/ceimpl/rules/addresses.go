@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
 // Version selects IP addresses by version.
@@ -16,32 +18,32 @@ const (
 	V6
 )
 
-func (v Version) admits(address netip.Addr) bool {
+func (v Version) includes(address netip.Addr) bool {
 	return address.IsValid() && (v == AnyVersion || address.Is4() == (v == V4))
 }
 
-// IP checks the rules string.ip, ipv4 and ipv6. It proves no address with a zone.
+// IP checks the rules string.ip, ipv4 and ipv6. It is false for an address with a zone, as in fe80::1%eth0.
 func IP(s string, version Version) bool {
 	address, _ := netip.ParseAddr(s)
-	return version.admits(address) && address.Zone() == ""
+	return version.includes(address) && address.Zone() == ""
 }
 
 // IPWithPrefixLen checks the rule string.ip_with_prefixlen, and its forms for one version.
 func IPWithPrefixLen(s string, version Version) bool {
 	prefix, _ := netip.ParsePrefix(s)
-	return version.admits(prefix.Addr())
+	return version.includes(prefix.Addr())
 }
 
 // IPPrefix checks the rule string.ip_prefix, and its forms for one version.
 func IPPrefix(s string, version Version) bool {
 	prefix, _ := netip.ParsePrefix(s)
-	return version.admits(prefix.Addr()) && prefix == prefix.Masked()
+	return version.includes(prefix.Addr()) && prefix == prefix.Masked()
 }
 
-// Address checks the rule string.address, as far as [IP] does.
+// Address checks the rule string.address, with the same exception as [IP].
 func Address(s string) bool { return Hostname(s) || IP(s, AnyVersion) }
 
-// HostAndPort checks the rule string.host_and_port, as far as [IP] does.
+// HostAndPort checks the rule string.host_and_port, with the same exception as [IP].
 func HostAndPort(s string) bool {
 	colon := strings.LastIndexByte(s, ':')
 	if colon < 1 {
@@ -57,41 +59,15 @@ func HostAndPort(s string) bool {
 	return Hostname(host) || IP(host, V4)
 }
 
-// URI checks the rule string.uri. It proves none with user information, or with a host in brackets or percent-coded.
-func URI(s string) bool {
-	colon := uriScheme.span(s)
-	return colon < len(s) && s[colon] == ':' && classes[s[0]]&letter != 0 && afterScheme(s[colon+1:])
-}
+// URI checks the rule string.uri. It is false for a URI whose host is in brackets or percent-encoded.
+func URI(s string) bool { return ceattr.KindURI.Check(s) == nil && hasPlainAuthority(s) }
 
-// URIRef checks the rule string.uri_ref, as far as [URI] does.
-func URIRef(s string) bool {
-	if end := strings.IndexAny(s, ":/?#"); end >= 0 && s[end] == ':' {
-		return URI(s)
-	}
-	return afterScheme(s)
-}
+// URIRef checks the rule string.uri_ref, with the same exceptions as [URI].
+func URIRef(s string) bool { return ceattr.KindURIRef.Check(s) == nil && hasPlainAuthority(s) }
 
-// afterScheme checks an optional authority, then a path, query and fragment.
-func afterScheme(s string) bool {
-	if strings.HasPrefix(s, "//") {
-		s = uriHost.skip(s[2:])
-		if s != "" && s[0] == ':' {
-			s = digit.skip(s[1:])
-		}
-		if s != "" && s[0] != '/' && s[0] != '?' && s[0] != '#' {
-			return false
-		}
-	}
-	for inFragment := false; ; {
-		switch s = uriTail.skip(s); {
-		case s == "":
-			return true
-		case s[0] == '#' && !inFragment:
-			s, inFragment = s[1:], true
-		case s[0] == '%' && len(s) >= 3 && classes[s[1]]&classes[s[2]]&hex != 0:
-			s = s[3:]
-		default:
-			return false
-		}
-	}
+// hasPlainAuthority rules out the hosts about which protovalidate is stricter than package ceattr.
+func hasPlainAuthority(uri string) bool {
+	_, authority, _ := strings.Cut(uri, "//")
+	authority, _, _ = strings.Cut(authority, "/")
+	return !strings.Contains(authority, "%") && !strings.Contains(authority, "[")
 }

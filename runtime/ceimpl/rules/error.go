@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	mostViolations = 20
-	longestLine    = 500 // Bytes.
+	maxViolationsShown = 20
+	maxLineBytes       = 500
 )
 
 // briefError is protovalidate's error with a text of bounded length, since the
@@ -25,19 +25,19 @@ func (e briefError) Error() string {
 		return shorten(e.cause.Error())
 	}
 	lines := []string{"validation errors:"}
-	for _, violation := range invalid.Violations[:min(len(invalid.Violations), mostViolations)] {
+	for _, violation := range invalid.Violations[:min(len(invalid.Violations), maxViolationsShown)] {
 		lines = append(lines, shorten(violation.String()))
 	}
-	if more := len(invalid.Violations) - mostViolations; more > 0 {
+	if more := len(invalid.Violations) - maxViolationsShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n - ")
 }
 
-// shorten drops the middle of a long line: a violation begins with its path and ends with its reason.
+// shorten drops the middle of a long line, because a violation begins with its path and ends with its reason.
 func shorten(line string) string {
-	if len(line) <= longestLine {
+	if len(line) <= maxLineBytes {
 		return line
 	}
-	return strings.ToValidUTF8(line[:longestLine/2]+"..."+line[len(line)-longestLine/2:], "")
+	return strings.ToValidUTF8(line[:maxLineBytes/2]+"..."+line[len(line)-maxLineBytes/2:], "")
 }

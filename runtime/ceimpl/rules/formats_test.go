@@ -21,10 +21,10 @@ func version(check func(string, rules.Version) bool, v rules.Version) func(strin
 	return func(s string) bool { return check(s, v) }
 }
 
-// Each format has examples that have to be proved. One that is exact has to prove all that is valid.
+// A check has to accept its examples, and nothing invalid. One that is exact has to accept all that is valid.
 var formats = []struct {
 	rule     string
-	proves   func(string) bool
+	check    func(string) bool
 	exact    bool
 	examples string
 }{
@@ -50,7 +50,7 @@ var formats = []struct {
 	{"ipv6_prefix: true", version(rules.IPPrefix, rules.V6), false, "::ffff:1.2.0.0/112 1:2:3:4::/64 1:2:3:4:8000::/65"},
 	{"address: true", rules.Address, false, "example.com 10.0.0.1 ::1"},
 	{"host_and_port: true", rules.HostAndPort, false, "example.com:80 a.:0 10.0.0.1:65535 [::1]:1"},
-	{"uri: true", rules.URI, false, "https://example.com:8/a/b%20c?d=e/f?#g a+b.c-1: urn:isbn:1 mailto:a@b file:///a x://h:?#"},
+	{"uri: true", rules.URI, false, "https://example.com:8/a/b%20c?d=e/f?#g a+b.c-1: urn:isbn:1 mailto:a@b file:///a x://h:?# https://u:p@a/"},
 	{"uri_ref: true", rules.URIRef, false, "http://a/b //host/a /a:b ../a?b:#c: a%2F@b #"},
 }
 
@@ -76,19 +76,19 @@ func compareFormat(t *testing.T, index int, s string) {
 	message := dynamicpb.NewMessage(holders().Get(index))
 	message.Set(message.Descriptor().Fields().Get(0), protoreflect.ValueOfString(s))
 	format, err := formats[index], protovalidate.Validate(message)
-	if proved := format.proves(s); proved && err != nil || format.exact && !proved && err == nil {
-		t.Fatalf("%s on %q: proved is %t, but protovalidate says %v", format.rule, s, proved, err)
+	if accepted := format.check(s); accepted && err != nil || format.exact && !accepted && err == nil {
+		t.Fatalf("%s on %q: the check says %t, but protovalidate says %v", format.rule, s, accepted, err)
 	}
 }
 
 func TestFormatsAgreeWithProtovalidate(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"", "", ".", ":", "::", "/", "//", "-", "@", "%", "%4", "#", "?", "[", "]", "0", "1", "6", "f", "g", "+", "_"}
+	pieces := []string{"", "", ".", ":", "::", "/", "//", "-", "@", "%", "%4", "#", "?", "[", "]", "0", "1", "6", "f", "g", "+", "_", "%ff", "[::1%a]"}
 	for i, format := range formats {
 		compareFormat(t, i, "")
 		for example := range strings.FieldsSeq(format.examples) {
-			if !format.proves(example) {
-				t.Errorf("%s does not prove %q", format.rule, example)
+			if !format.check(example) {
+				t.Errorf("%s does not accept %q", format.rule, example)
 			}
 			for c := range 256 {
 				at := random.IntN(len(example))

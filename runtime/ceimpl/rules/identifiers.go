@@ -9,15 +9,15 @@ import (
 // UUID checks the rule string.uuid.
 func UUID(s string) bool {
 	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' &&
-		hex.has4(s) && hex.has4(s[4:]) && hex.has4(s[9:]) && hex.has4(s[14:]) &&
-		hex.has4(s[19:]) && hex.has4(s[24:]) && hex.has4(s[28:]) && hex.has4(s[32:])
+		hexChars.hasAll(s[:8]) && hexChars.hasAll(s[9:13]) && hexChars.hasAll(s[14:18]) &&
+		hexChars.hasAll(s[19:23]) && hexChars.hasAll(s[24:])
 }
 
 // TrimmedUUID checks the rule string.tuuid.
-func TrimmedUUID(s string) bool { return len(s) == 32 && hex.hasAll(s) }
+func TrimmedUUID(s string) bool { return len(s) == 32 && hexChars.hasAll(s) }
 
 // ULID checks the rule string.ulid.
-func ULID(s string) bool { return len(s) == 26 && s[0] <= '7' && crockford.hasAll(s) }
+func ULID(s string) bool { return len(s) == 26 && s[0] <= '7' && ulidChars.hasAll(s) }
 
 // FullName checks the rule string.protobuf_fqn.
 func FullName(s string) bool { return protoreflect.FullName(s).IsValid() }
@@ -28,7 +28,7 @@ func DotFullName(s string) bool { return strings.HasPrefix(s, ".") && FullName(s
 // HeaderName checks the strict form of KNOWN_REGEX_HTTP_HEADER_NAME.
 func HeaderName(s string) bool {
 	s = strings.TrimPrefix(s, ":")
-	return s != "" && headerName.hasAll(s)
+	return s != "" && headerNameChars.hasAll(s)
 }
 
 // HeaderValue checks the strict form of KNOWN_REGEX_HTTP_HEADER_VALUE.

@@ -1,8 +1,8 @@
 // Package rules supports generated validators. Nothing else should call it.
 //
-// Generated code only ever proves a payload valid. A check here that returns
-// true means that protovalidate would find no violation; false means no more
-// than "not proved", and protovalidate then has the last word.
+// Generated code is only a fast way to accept a payload. A check here that returns true
+// means that protovalidate would find no violation. False does not mean that the value
+// is invalid: protovalidate then checks the payload, and gives the verdict and the error.
 package rules
 
 import (
@@ -19,43 +19,50 @@ import (
 // Validator checks one payload type.
 type Validator struct {
 	generatedFrom uint64
-	proves        func(proto.Message) bool
+	isValid       func(proto.Message) bool
 
-	once    sync.Once // Descriptors are built in init functions, so comparing has to wait.
-	current bool
+	once     sync.Once // Descriptors are built in init functions, so they are compared on first use.
+	upToDate bool
 }
 
-// New returns a validator that trusts proves as long as the linked M has the
-// fingerprint generatedFrom.
-func New[M proto.Message](generatedFrom uint64, proves func(M) bool) *Validator {
-	return &Validator{generatedFrom: generatedFrom, proves: func(payload proto.Message) bool { return proves(payload.(M)) }}
+// New returns a validator that accepts the payloads for which isValid is true. It relies on
+// isValid only if the M that the program links has the fingerprint generatedFrom.
+func New[M proto.Message](generatedFrom uint64, isValid func(M) bool) *Validator {
+	return &Validator{
+		generatedFrom: generatedFrom,
+		isValid:       func(payload proto.Message) bool { return isValid(payload.(M)) },
+	}
 }
 
-// NoneYet returns a validator for a type that had no rules when it had the fingerprint generatedFrom.
-func NoneYet(generatedFrom uint64) *Validator { return &Validator{generatedFrom: generatedFrom} }
+// IfChanged returns a validator for a type that had no rules when it had the fingerprint
+// generatedFrom. It calls protovalidate only if the type has changed since.
+func IfChanged(generatedFrom uint64) *Validator {
+	return &Validator{generatedFrom: generatedFrom, isValid: func(proto.Message) bool { return true }}
+}
 
-// Validate returns protovalidate's verdict on payload.
+// Validate implements [ceimpl.Validator] with protovalidate's verdict on payload.
 func (v *Validator) Validate(payload proto.Message) error {
-	v.once.Do(func() { v.current = fingerprint.Of(payload.ProtoReflect().Descriptor()) == v.generatedFrom })
-	if v.current && (v.proves == nil || v.proves(payload)) {
+	v.once.Do(func() { v.upToDate = fingerprint.Of(payload.ProtoReflect().Descriptor()) == v.generatedFrom })
+	if v.upToDate && v.isValid(payload) {
 		return nil
 	}
 	var options []protovalidate.ValidationOption
-	if !canListViolations(payload) {
-		options = append(options, protovalidate.WithFailFast())
+	if !canListAllViolations(payload) {
+		options = failFast
 	}
-	switch err := protovalidate.GlobalValidator.Validate(payload, options...); {
-	case isAboutPayload(err):
+	err := protovalidate.GlobalValidator.Validate(payload, options...)
+	switch {
+	case err == nil:
+		return nil
+	case isCausedByPayload(err):
 		return briefError{err}
-	case err != nil:
-		return &ceimpl.BuildError{Payload: proto.MessageName(payload), Err: briefError{err}}
 	}
-	return nil
+	return &ceimpl.BuildError{Payload: proto.MessageName(payload), Err: briefError{err}}
 }
 
-// isAboutPayload reports whether the payload's values caused err: they break a rule, or make
-// a CEL expression fail, as a division by zero does. Any other error would come for every payload.
-func isAboutPayload(err error) bool {
+// isCausedByPayload reports whether the payload's values break a rule, or make a CEL expression
+// fail, as a division by zero does. Any other error says that the rules themselves are unusable.
+func isCausedByPayload(err error) bool {
 	_, broken := errors.AsType[*protovalidate.ValidationError](err)
 	_, failed := errors.AsType[*protovalidate.RuntimeError](err)
 	return broken || failed

@@ -1,36 +1,34 @@
 package rules
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
-	"unsafe"
 )
-
-// Text lets the checks for strings read bytes without a copy. None of them keeps its argument.
-func Text(value []byte) string { return unsafe.String(unsafe.SliceData(value), len(value)) }
 
 // Len reports whether s has exactly n characters.
 func Len(s string, n int) bool { return utf8.RuneCountInString(s) == n }
 
 // MinLen reports whether s has at least n characters.
 func MinLen(s string, n int) bool {
-	return (len(s)+utf8.UTFMax-1)/utf8.UTFMax >= n || utf8.RuneCountInString(s) >= n
+	fewest := (len(s) + utf8.UTFMax - 1) / utf8.UTFMax // This usually saves counting.
+	return fewest >= n || utf8.RuneCountInString(s) >= n
 }
 
 // MaxLen reports whether s has at most n characters.
 func MaxLen(s string, n int) bool { return len(s) <= n || utf8.RuneCountInString(s) <= n }
 
-// Sized reports whether value has one of the sizes.
-func Sized(value []byte, sizes ...int) bool { return slices.Contains(sizes, len(value)) }
+// HasSize reports whether value has one of the sizes.
+func HasSize(value []byte, sizes ...int) bool { return slices.Contains(sizes, len(value)) }
 
 // Finite reports whether value is neither infinite nor NaN.
-func Finite[T float32 | float64](value T) bool { return value*0 == 0 }
+func Finite[T float32 | float64](value T) bool { return math.Abs(float64(value)) <= math.MaxFloat64 }
 
 // Within reports whether t is at most d away from now.
 func Within(t time.Time, d time.Duration) bool {
-	// A difference that overflows comes back as the greatest duration, hence no "<=".
+	// A difference that overflows comes back as the greatest duration, so equality is not trusted.
 	return time.Until(t).Abs() < d
 }
 

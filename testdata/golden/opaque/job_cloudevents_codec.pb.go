@@ -31,4 +31,7 @@ func init() {
 	})
 }
 
-var file_golden_opaque_job_proto_rulesJobQueued = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_golden_opaque_job_proto_rulesJobQueued = new(ceimpl.NoRules)
+)

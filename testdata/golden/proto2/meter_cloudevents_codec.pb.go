@@ -51,4 +51,7 @@ func init() {
 	})
 }
 
-var file_golden_proto2_meter_proto_rulesMeterRead = new(ceimpl.NoRules)
+// The validator of each payload.
+var (
+	file_golden_proto2_meter_proto_rulesMeterRead = new(ceimpl.NoRules)
+)

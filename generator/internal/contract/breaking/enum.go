@@ -5,7 +5,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // enum compares the enums of a field, and returns the sides for which that already explains why the rules refuse a value.
@@ -55,13 +55,13 @@ func (c *comparison) enum(oldField, field *protogen.Field, ruled bool) (explaine
 
 // misjudgesUnknown returns a rule that needs the true numbers of count values that the version does not define, or nothing.
 func (v *version) misjudgesUnknown(field *protogen.Field, count int) string {
-	if rule := v.schema.RuleThat(model.Orders, field); rule != "" || count < 2 {
+	if rule := v.schema.Rules.ExpressionUsing(validation.Orders, field); rule != "" || count < 2 {
 		return rule
 	}
 	if v.rules.Field(field).Unique {
 		return "unique"
 	}
-	return v.schema.RuleThat(model.Equates, field)
+	return v.schema.Rules.ExpressionUsing(validation.Equates, field)
 }
 
 // written returns the values whose names senders write: of several with one number, the first.

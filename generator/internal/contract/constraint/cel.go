@@ -9,9 +9,6 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/dynamicpb"
 )
 
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
@@ -72,47 +69,4 @@ func negate(e ast.Expr) ast.Expr {
 		return e.AsCall().Args()[0]
 	}
 	return ast.NewExprFactory().NewCall(0, operators.LogicalNot, e)
-}
-
-// HoldsWhatever reports whether a condition on a message holds for any values of
-// the given fields, as long as its other fields are absent.
-func (x *Index) HoldsWhatever(condition string, message *protogen.Message, fields []*protogen.Field) bool {
-	original := dynamicpb.NewMessage(message.Desc)
-	var program cel.Program
-	empty, err := x.apart.convert(original)
-	if err == nil {
-		program, err = partialProgram(condition, empty)
-	}
-	if err != nil { // The condition may name a type that no field leads to.
-		empty = original
-		if program, err = partialProgram(condition, empty); err != nil {
-			return false
-		}
-	}
-	unknown := []*cel.AttributePatternType{cel.AttributePattern("now")}
-	for _, field := range fields {
-		unknown = append(unknown, cel.AttributePattern("this").QualString(string(field.Desc.Name())))
-	}
-	variables, err := cel.PartialVars(map[string]any{"this": empty}, unknown...)
-	if err != nil {
-		return false
-	}
-	result, _, err := program.Eval(variables)
-	return err == nil && (result == types.True || result == types.String(""))
-}
-
-// partialProgram compiles a condition on a message, for evaluation with some values unknown.
-func partialProgram(condition string, this proto.Message) (cel.Program, error) {
-	env, err := celEnvironment()
-	if err != nil {
-		return nil, err
-	}
-	if env, err = env.Extend(cel.Types(this), cel.Variable("this", cel.ObjectType(string(proto.MessageName(this))))); err != nil {
-		return nil, err
-	}
-	checked, issues := env.Compile(condition)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	return env.Program(checked, cel.EvalOptions(cel.OptPartialEval))
 }

@@ -8,29 +8,31 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// mostTried is the size up to which a set of numbers is compared by trying each.
-const mostTried = 64
+// maxNumbersTried is the size up to which a set of numbers is compared by trying each.
+const maxNumbersTried = 64
 
-// Within reports whether other is sure to accept every value that v accepts,
-// absence aside. The two have to be of one Type, or other a wider integer.
+// Within reports whether other is sure to accept every value that v accepts. It does not
+// compare whether they may be absent. The two must have the same Type, or other a wider integer type.
 func (v *Value) Within(other *Value) bool {
 	if v.Items != nil {
 		_, most := v.Length.Bounds()
-		return most == 0 || v.Length.NonZero().Within(other.Length) && (v.Unique || !other.Unique || most == 1) &&
-			v.hasConditionsOf(other) && v.Items.Within(other.Items) && (v.Keys == nil || v.Keys.Within(other.Keys))
+		if most == 0 {
+			return true
+		}
+		uniqueIfNeeded := v.Unique || !other.Unique || most == 1
+		return v.Length.NonZero().Within(other.Length) && uniqueIfNeeded && v.hasConditionsOf(other) &&
+			v.Items.Within(other.Items) && (v.Keys == nil || v.Keys.Within(other.Keys))
 	}
-	if !other.probe.ruled {
+	if !other.rules.Declared {
 		return true
 	}
 	// Without presence, a zero is sent as an absence.
-	sendsZero := v.probe.part != "" || v.Field.Desc.HasPresence()
+	sendsZero := v.rules.Part != validation.WholeField || v.Field.Desc.HasPresence()
 	if sendsZero && v.Accepts(v.Zero()) && !other.Accepts(other.Zero()) {
 		return false
 	}
@@ -38,7 +40,7 @@ func (v *Value) Within(other *Value) bool {
 		return text == "" || !v.Accepts(v.Text(text)) || other.Accepts(other.Text(text))
 	}
 	numberPasses := func(n *big.Int) bool { return !v.Accepts(v.At(n)) || other.Accepts(other.At(n)) }
-	numbers, few := v.Numbers.NonZero().Members(mostTried)
+	numbers, few := v.Numbers.NonZero().Members(maxNumbersTried)
 	switch {
 	case v.In != nil:
 		return all(v.In, textPasses) && (v.Type != FieldMask || v.hasConditionsOf(other) && all(other.NotIn, textPasses))
@@ -49,7 +51,7 @@ func (v *Value) Within(other *Value) bool {
 		v.Numbers.NonZero().Within(other.Numbers) && (other.NaN || !v.NaN) && v.fromNow.Within(other.fromNow)
 }
 
-// Alike reports whether two values have the very same rules. Unlike [Value.Within], it has none compiled.
+// Alike reports whether two values have the very same rules. It is cheaper than [Value.Within], which evaluates rules.
 func (v *Value) Alike(other *Value) bool {
 	if v == nil || other == nil {
 		return v == other
@@ -58,14 +60,7 @@ func (v *Value) Alike(other *Value) bool {
 	return slices.Equal(v.Written, other.Written) && slices.Equal(v.conditions, other.conditions) &&
 		v.Numbers.Within(other.Numbers) && other.Numbers.Within(v.Numbers) &&
 		a.HasPresence() == b.HasPresence() && a.Cardinality() == b.Cardinality() && a.Default().Equal(b.Default()) &&
-		inOneofRule(v.Field) == inOneofRule(other.Field) && v.Items.Alike(other.Items) && v.Keys.Alike(other.Keys)
-}
-
-// inOneofRule reports whether a oneof rule names the field, which exempts its zero value from its own rules.
-func inOneofRule(field *protogen.Field) bool {
-	return !field.Desc.IsExtension() && slices.ContainsFunc(model.MessageRules(field.Parent).GetOneof(), func(rule *validate.MessageOneofRule) bool {
-		return slices.Contains(rule.GetFields(), string(field.Desc.Name()))
-	})
+		v.rules.InOneofRule == other.rules.InOneofRule && v.Items.Alike(other.Items) && v.Keys.Alike(other.Keys)
 }
 
 func all[T any](items []T, holds func(T) bool) bool {
@@ -87,7 +82,7 @@ func (v *Value) textWithin(other *Value) bool {
 
 func (v *Value) alwaysMatches(pattern string) bool {
 	own := v.Patterns()
-	if own == nil && v.Type == String { // Not so for bytes, which any pattern limits to UTF-8.
+	if own == nil && v.Type == String { // Bytes differ: any pattern at all limits them to UTF-8.
 		own = []string{""}
 	}
 	return pattern == "" || slices.ContainsFunc(own, func(inner string) bool { return patternWithin(inner, pattern) })

@@ -1,44 +1,36 @@
-// Package constraint says which values a field's protovalidate rules allow, in
-// a form that does not depend on how they are spelled. The breaking-change check
-// compares that form, and the catalogues describe it.
+// Package constraint turns the rules that package validation has read into the set of
+// values that a field allows, so that "gt: 0" and "gte: 1" come out the same. The
+// breaking-change check compares these sets, and the catalogues describe them.
 package constraint
 
 import (
 	"slices"
-	"sync"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // Index holds the constraints of one schema.
 type Index struct {
-	fields     map[*protogen.Field]*Value
-	absent     map[*protogen.Field]bool
-	extensions func() protoregistry.ExtensionTypeResolver
-	apart      *apart
-	validator  func() (protovalidate.Validator, error)
+	rules       *validation.Reader
+	fields      map[*protogen.Field]*Value
+	mayBeAbsent map[*protogen.Field]bool
 }
 
-// NewIndex returns an index that reads and compiles rules as they are asked for.
+// NewIndex returns an index that works out each constraint when it is first asked for.
 func NewIndex(schema *model.Schema) *Index {
-	x := &Index{fields: map[*protogen.Field]*Value{}, absent: map[*protogen.Field]bool{}, extensions: sync.OnceValue(schema.ExtensionTypes), apart: newApart()}
-	x.validator = sync.OnceValues(func() (protovalidate.Validator, error) {
-		return protovalidate.New(protovalidate.WithExtensionTypeResolver(x.extensions()))
-	})
-	return x
+	return &Index{rules: schema.Rules, fields: map[*protogen.Field]*Value{}, mayBeAbsent: map[*protogen.Field]bool{}}
 }
 
 // Value is what the rules allow in a field, in one of its items, or in one of its
-// keys. The zero value may be exempt from it: [Value.Accepts] has the last word.
+// keys. The zero value may be exempt from these limits, so ask [Value.Accepts] about it.
 type Value struct {
 	Type Type
-	// Field declares the type. That of a whole payload has only its Message.
+	// Field declares the type. For a whole payload, only its Message is set.
 	Field *protogen.Field
 	// Items is set for the items of a List and the values of a Map, and Keys for a Map.
 	Items, Keys *Value
@@ -68,7 +60,9 @@ type Value struct {
 	utf8Length, fromNow Set
 	// conditions are the rules that can only be compared as text.
 	conditions []string
-	probe      probe
+
+	rules  *validation.Value
+	reader *validation.Reader
 }
 
 // Field returns what the field's rules allow.
@@ -76,44 +70,27 @@ func (x *Index) Field(field *protogen.Field) *Value {
 	if v, ok := x.fields[field]; ok {
 		return v
 	}
-	var rules *validate.FieldRules
-	if !field.Desc.IsExtension() { // protovalidate does not visit extensions.
-		rules = model.FieldRules(field)
-	}
-	at := probe{index: x, field: field, ruled: rules != nil}
+	rules := x.rules.Field(field)
 	var v *Value
 	switch {
 	case field.Desc.IsMap():
-		v = x.read(Map, field, rules, at)
-		v.Keys = x.readPart(v, field.Message.Fields[0], rules.GetMap().GetKeys(), keysPart)
-		v.Items = x.readPart(v, field.Message.Fields[1], rules.GetMap().GetValues(), valuesPart)
+		v = x.newValue(Map, rules)
+		v.Keys = x.newValue(elementType(rules.Keys.Field), rules.Keys)
+		v.Items = x.newValue(elementType(rules.Items.Field), rules.Items)
 	case field.Desc.IsList():
-		v = x.read(List, field, rules, at)
-		v.Items = x.readPart(v, field, rules.GetRepeated().GetItems(), itemsPart)
+		v = x.newValue(List, rules)
+		v.Items = x.newValue(elementType(field), rules.Items)
 	default:
-		v = x.read(elementType(field), field, rules, at)
+		v = x.newValue(elementType(field), rules)
 	}
 	x.fields[field] = v
-	return v
-}
-
-func (x *Index) readPart(whole *Value, field *protogen.Field, rules *validate.FieldRules, part protoreflect.Name) *Value {
-	if whole.Ignored {
-		rules = validate.FieldRules_builder{Ignore: validate.Ignore_IGNORE_ALWAYS.Enum()}.Build()
-	}
-	v := x.read(elementType(field), field, rules, probe{x, whole.Field, part, rules != nil})
-	if !whole.Ignored {
-		for _, rule := range v.Written {
-			whole.Written = append(whole.Written, string(part)+"."+rule)
-		}
-	}
 	return v
 }
 
 // Payload returns a whole payload as a value, since it too can be a well-known type.
 func (x *Index) Payload(message *protogen.Message) *Value {
 	field := &protogen.Field{Message: message}
-	return x.read(elementType(field), field, nil, probe{})
+	return x.newValue(elementType(field), &validation.Value{Field: field})
 }
 
 // FewestBytes returns the least size of a String in UTF-8.
@@ -122,7 +99,7 @@ func (v *Value) FewestBytes() int64 {
 	return fewest
 }
 
-// Patterns returns those that a value has to match: its own, and that of its format.
+// Patterns returns the patterns that a value has to match: its own, and that of its format.
 func (v *Value) Patterns() []string {
 	var patterns []string
 	if v.Pattern != "" {
@@ -142,58 +119,22 @@ func (v *Value) Element() *Value {
 	return v
 }
 
-// Group is fields of which at most one is set: a oneof, or a message's oneof rule.
-type Group struct {
-	Fields []*protogen.Field
-	// Required is true if one has to be set.
-	Required bool
-	// Oneof is nil for a rule.
-	Oneof *protogen.Oneof
-}
+// Group is a set of fields of which at most one may be set.
+type Group = validation.Group
 
-// Groups returns the groups of a message.
-func Groups(message *protogen.Message) []Group {
-	var groups []Group
-	for _, oneof := range message.Oneofs {
-		if !oneof.Desc.IsSynthetic() {
-			groups = append(groups, Group{oneof.Fields, model.OneofRules(oneof).GetRequired(), oneof})
-		}
-	}
-	for _, rule := range model.MessageRules(message).GetOneof() {
-		fields := slices.DeleteFunc(slices.Clone(message.Fields), func(field *protogen.Field) bool {
-			return !slices.Contains(rule.GetFields(), string(field.Desc.Name()))
-		})
-		groups = append(groups, Group{Fields: fields, Required: rule.GetRequired()})
-	}
-	return groups
-}
+// Groups returns a message's oneofs, and then its oneof rules.
+func Groups(message *protogen.Message) []Group { return validation.Groups(message) }
 
 // Expressions returns the message's own CEL rules.
-func Expressions(message *protogen.Message) []*validate.Rule {
-	rules := model.MessageRules(message)
-	return expressions(rules.GetCel(), rules.GetCelExpression())
-}
+func Expressions(message *protogen.Message) []*validate.Rule { return validation.MessageCEL(message) }
 
-// Written returns the message's own CEL rules as [Value.Written] has those of a field.
-func Written(message *protogen.Message) []string { return spellExpressions(Expressions(message)) }
+// Written returns the message's own CEL rules in the form of [Value.Written].
+func Written(message *protogen.Message) []string { return validation.WrittenCEL(message) }
 
-func spellExpressions(rules []*validate.Rule) []string {
-	var written []string
-	for _, rule := range rules {
-		written = append(written, "cel: "+OneLine(rule.GetExpression()))
-	}
-	return written
-}
-
-func expressions(rules []*validate.Rule, short []string) []*validate.Rule {
-	rules = slices.Clone(rules)
-	for _, expression := range short {
-		rules = append(rules, validate.Rule_builder{Expression: &expression}.Build())
-	}
-	return rules
-}
+// OneLine replaces each run of white space with one space.
+func OneLine(text string) string { return validation.OneLine(text) }
 
 // HasRules reports whether there is a rule anywhere in a message or in those that it can contain.
 func HasRules(message *protogen.Message) bool {
-	return slices.ContainsFunc(model.Reachable(message), model.HasRules)
+	return slices.ContainsFunc(model.Reachable(message), validation.HasRules)
 }

@@ -3,7 +3,6 @@ package constraint
 import (
 	"math/big"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -61,17 +60,6 @@ var formats = map[protoreflect.Name]*Format{
 	"header_value":       format(`[^\x00-\x08\x0A-\x1F\x7F]*`, "example %d", "loose_header_value"),
 	"loose_header_name":  format(`[^\x00\n\r]+`, "X-Example-%d", "loose_header_value"),
 	"loose_header_value": format(`[^\x00\n\r]*`, "example %d"),
-}
-
-func headerFormat(regex validate.KnownRegex, strict bool) *Format {
-	name := map[validate.KnownRegex]protoreflect.Name{
-		validate.KnownRegex_KNOWN_REGEX_HTTP_HEADER_NAME:  "header_name",
-		validate.KnownRegex_KNOWN_REGEX_HTTP_HEADER_VALUE: "header_value",
-	}[regex]
-	if !strict {
-		name = "loose_" + name
-	}
-	return formats[name]
 }
 
 // byteFormats are the formats of bytes, which are only lengths.

@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// mostSteps bounds the comparison of two patterns, which can need exponentially many.
-const mostSteps = 30_000
+// maxSteps bounds the comparison of two patterns, which can need exponentially many.
+const maxSteps = 30_000
 
 // patternWithin reports whether outer is sure to match every text, other than the empty one, that inner matches.
 // It runs both on one character of each class that they tell apart, until they reach no new pair of states.
@@ -23,7 +23,7 @@ func patternWithin(inner, outer string) bool {
 		last rune
 	}
 	queue, seen := []state{{[]uint32{uint32(a.Start)}, []uint32{uint32(b.Start)}, edge}}, map[string]bool{}
-	for ; len(queue) > 0 && len(seen)*len(letters) <= mostSteps; queue = queue[1:] {
+	for ; len(queue) > 0 && len(seen)*len(letters) <= maxSteps; queue = queue[1:] {
 		at := queue[0]
 		if at.last != edge && a.ends(at.a, at.last) && !b.ends(at.b, at.last) {
 			return false

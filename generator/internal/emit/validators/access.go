@@ -14,67 +14,69 @@ import (
 // receiver is the parameter of a message's function.
 const receiver = "m"
 
-// canRead reports whether generated code can name a field's getter and its type.
-func (w *writer) canRead(field *protogen.Field) bool {
+// cannotRead reports whether generated code is unable to name a field's getter or its type.
+func (w *writer) cannotRead(field *protogen.Field) bool {
 	element := model.ElementOf(field)
 	if element.Message != nil && !w.out.CanImport(element.Message.GoIdent.GoImportPath) ||
 		element.Enum != nil && !w.out.CanImport(element.Enum.GoIdent.GoImportPath) {
-		return false
+		return true
 	}
 	_, ok := w.out.Getter(field)
-	return ok
+	return !ok
 }
 
-func (w *writer) get(field *protogen.Field) *jen.Statement {
+func (w *writer) get(message jen.Code, field *protogen.Field) *jen.Statement {
 	name, _ := w.out.Getter(field)
-	return jen.Id(receiver + "." + name + "()")
+	return method(message, name)
 }
 
-// has is the condition that a field is set, or that it is not, in the sense of protoreflect.
-func (w *writer) has(field *protogen.Field, set bool) condition {
-	inOneof := field.Oneof != nil && !field.Oneof.Desc.IsSynthetic()
+func method(value jen.Code, name string, arguments ...jen.Code) *jen.Statement {
+	return jen.Add(value).Dot(name).Call(arguments...)
+}
+
+// has returns the condition that a field of message is set, or that it is not.
+// Unless [isSetIfNonZero], the message must not be nil.
+func (w *writer) has(message jen.Code, field *protogen.Field, set bool) condition {
 	switch {
-	case !field.Desc.HasPresence(), field.Message != nil && !inOneof:
-		return w.differs(field, set)
+	case isSetIfNonZero(field):
+		return w.isNonZero(message, field, set)
 	case w.out.AnyLevel(field):
-		reflected := condition{code: jen.Qual(gofile.Impl, "Has").Call(jen.Id(receiver), number(field))}.is(set)
+		number := jen.Id(strconv.Itoa(int(field.Desc.Number())))
+		byReflection := is(jen.Qual(gofile.Impl, "Has").Call(message, number)).equals(set)
 		if field.Desc.HasDefault() || field.Enum != nil && !startsAtZero(field.Enum) {
-			return reflected
+			return byReflection
 		}
-		// Reflection is needed only to tell a zero that was set from none.
+		// Reflection is slow, and is needed only to tell a field that is set to zero from one that is not set.
 		if set {
-			return or(w.differs(field, true), reflected)
+			return or(w.isNonZero(message, field, true), byReflection)
 		}
-		return and(w.differs(field, false), reflected)
+		return and(w.isNonZero(message, field, false), byReflection)
 	case field.Parent.APILevel != gofeaturespb.GoFeatures_API_OPEN:
 		name, _ := field.MethodName("Has")
-		return condition{code: jen.Id(receiver + "." + name + "()")}.is(set)
-	case inOneof:
-		holds := jen.Qual(rulesPackage, "Holds").Index(w.out.Ident(field.GoIdent)).Call(jen.Id(receiver + "." + field.Oneof.GoName))
-		return condition{code: holds}.is(set)
+		return is(method(message, name)).equals(set)
+	case isInOneof(field):
+		oneof := jen.Add(message).Dot(field.Oneof.GoName)
+		return is(jen.Qual(rulesPackage, "Holds").Index(w.out.Ident(field.GoIdent)).Call(oneof)).equals(set)
+	case set:
+		return compare(jen.Add(message).Dot(field.GoName), "!=", jen.Nil())
 	}
-	return compare(jen.Id(receiver+"."+field.GoName), inequality(set), jen.Nil())
+	return compare(jen.Add(message).Dot(field.GoName), "==", jen.Nil())
 }
 
-// differs is the condition that a field's getter returns something other than zero, or that it does not.
-func (w *writer) differs(field *protogen.Field, differs bool) condition {
-	if differs {
-		return condition{code: gofile.NonZero(field, w.get(field))}
-	}
-	return condition{code: gofile.IsZero(field, w.get(field))}
+// isSetIfNonZero reports whether the getter alone tells whether the field is set.
+func isSetIfNonZero(field *protogen.Field) bool {
+	return !field.Desc.HasPresence() || field.Message != nil && !isInOneof(field)
 }
 
-func inequality(differs bool) string {
-	if differs {
-		return "!="
+func isInOneof(field *protogen.Field) bool {
+	return field.Oneof != nil && !field.Oneof.Desc.IsSynthetic()
+}
+
+func (w *writer) isNonZero(message jen.Code, field *protogen.Field, wanted bool) condition {
+	if wanted {
+		return condition{code: gofile.NonZero(field, w.get(message, field))}
 	}
-	return "=="
+	return condition{code: gofile.IsZero(field, w.get(message, field))}
 }
 
 func startsAtZero(enum *protogen.Enum) bool { return enum.Values[0].Desc.Number() == 0 }
-
-func number(field *protogen.Field) jen.Code { return jen.Id(strconv.Itoa(int(field.Desc.Number()))) }
-
-func (w *writer) pointerTo(message *protogen.Message) jen.Code {
-	return jen.Op("*").Add(w.out.Ident(message.GoIdent))
-}

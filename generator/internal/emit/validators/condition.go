@@ -6,62 +6,104 @@ import (
 	"github.com/dave/jennifer/jen"
 )
 
-// condition is a Go expression of type bool. The zero condition always holds, and has no code.
+// condition is a Go expression of type bool.
 type condition struct {
 	code jen.Code
 	// operator is "&&" or "||" if that is the outermost one.
 	operator string
+	isNever  bool
+	// comment, if not nil, goes above a condition that has a line of its own.
+	comment jen.Code
 }
 
-func (c condition) isTrivial() bool { return c.code == nil }
+var (
+	// always is the zero condition, and has no code.
+	always = condition{}
+	never  = condition{code: jen.False(), isNever: true}
+)
+
+func (c condition) isAlways() bool { return c.code == nil }
+
+// orTrue returns the code for a place that needs some, even if the condition always holds.
+func (c condition) orTrue() jen.Code {
+	if c.isAlways() {
+		return jen.True()
+	}
+	return c.code
+}
+
+// is makes a condition of an operand, such as a call.
+func is(operand jen.Code) condition { return condition{code: operand} }
+
+// equals returns c if wanted is true, and otherwise its negation. The code of c has to be an operand.
+func (c condition) equals(wanted bool) condition {
+	if wanted {
+		return c
+	}
+	return is(jen.Op("!").Add(c.code))
+}
 
 func compare(left jen.Code, operator string, right jen.Code) condition {
 	return condition{code: &jen.Statement{left, jen.Op(operator), right}}
 }
 
-// call is a call to a function of package rules.
+// call returns a call to a function of package rules.
 func call(function string, arguments ...jen.Code) condition {
-	return condition{code: jen.Qual(rulesPackage, function).Call(arguments...)}
+	return is(jen.Qual(rulesPackage, function).Call(arguments...))
 }
 
-// is returns c, or its negation. The code of c has to be an operand.
-func (c condition) is(wanted bool) condition {
-	if wanted {
-		return c
+// predicate returns a function literal that returns c.
+func predicate(c condition, parameters ...jen.Code) jen.Code {
+	return jen.Func().Params(parameters...).Bool().Values(jen.Return(c.orTrue())) // Unlike a Block, this stays on one line.
+}
+
+func and(terms ...condition) condition {
+	if slices.ContainsFunc(terms, func(term condition) bool { return term.isNever }) {
+		return never
 	}
-	return condition{code: jen.Op("!").Add(c.code)}
+	return join("&&", slices.DeleteFunc(slices.Clone(terms), condition.isAlways), always)
 }
-
-func and(terms ...condition) condition { return join("&&", "", terms) }
-
-// lines is [and] with a line for each term.
-func lines(terms ...condition) condition { return join("&&", "\n", terms) }
 
 func or(terms ...condition) condition {
-	if slices.ContainsFunc(terms, condition.isTrivial) {
-		return condition{}
+	if slices.ContainsFunc(terms, condition.isAlways) {
+		return always
 	}
-	return join("||", "", terms)
+	return join("||", slices.DeleteFunc(slices.Clone(terms), func(term condition) bool { return term.isNever }), never)
 }
 
-func join(operator, after string, terms []condition) condition {
-	terms = slices.DeleteFunc(slices.Clone(terms), condition.isTrivial)
+func join(operator string, terms []condition, ifNone condition) condition {
 	switch len(terms) {
 	case 0:
-		return condition{}
+		return ifNone
 	case 1:
 		return terms[0]
 	}
-	code := &jen.Statement{}
-	for i, term := range terms {
-		if i > 0 {
-			code.Op(operator + after)
-		}
-		if term.operator == "||" && operator == "&&" {
-			code.Parens(term.code)
-		} else {
-			code.Add(term.code)
-		}
+	code := jen.Add(terms[0].operandOf(operator))
+	for _, term := range terms[1:] {
+		code.Op(operator).Add(term.operandOf(operator))
 	}
-	return condition{code, operator}
+	return condition{code: code, operator: operator}
+}
+
+// andOnLines is [and] with a line for each term.
+func andOnLines(terms []condition) condition {
+	code := &jen.Statement{}
+	for _, term := range slices.DeleteFunc(slices.Clone(terms), condition.isAlways) {
+		if len(*code) > 0 {
+			code.Op("&&\n")
+		}
+		if term.comment != nil {
+			code.Add(term.comment).Line()
+		}
+		code.Add(term.operandOf("&&"))
+	}
+	return condition{code: code, operator: "&&"}
+}
+
+// operandOf returns the code, in parentheses if the operator binds more tightly than the code's own.
+func (c condition) operandOf(operator string) jen.Code {
+	if c.operator == "||" && operator == "&&" {
+		return jen.Parens(c.code)
+	}
+	return c.code
 }

@@ -1,124 +1,95 @@
 package validators
 
 import (
-	"fmt"
-
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// coverage is how much of a field's rules generated code checks. Of two, the greater applies.
-type coverage int
-
+// The parameters of the function that checks a pair of a map or an item of a list.
 const (
-	// complete conditions fail only for a violation.
-	complete coverage = iota
-	// partial conditions also fail for some unusual valid values.
-	partial
-	// needsCEL says that only protovalidate can check a value that is present.
-	needsCEL
-	// unknown rules may refuse even an absent value.
-	unknown
+	keyName  = "key"
+	itemName = "item"
 )
 
-// proof builds the conditions for the rules of one field, and records how far they go.
-type proof struct {
-	*writer
-	coverage coverage
-}
+// parts holds the conditions on a field's whole value, and on each key and each item of a map or list.
+type parts struct{ whole, key, item condition }
 
-// fallsShort records a limit of the proof. It returns the trivial condition, to stand in for the missing one.
-func (p *proof) fallsShort(limit coverage) condition {
-	p.coverage = max(p.coverage, limit)
-	return condition{}
-}
-
-// share names a declaration that the file makes once, however many rules need it.
-func (p *proof) share(kind, content string, declare func(name string) jen.Code) *jen.Statement {
-	key := kind + " " + content
-	if p.shared[key] == "" && p.coverage < needsCEL { // Otherwise no condition of this proof is emitted.
-		p.shared[key] = fmt.Sprintf("%svalid%s%d", p.out.Prefix(), kind, len(p.shared)+1)
-		p.out.Line().Add(declare(p.shared[key]))
+// field returns the check for a field and the messages in it. If the message delegates to
+// protovalidate anyway, the field joins that call, since a second call would only add work.
+func (w *writer) field(field *protogen.Field, messageDelegates bool) check {
+	rules, inner := w.rules.Field(field), model.ElementOf(field).Message
+	if rules.Ignored || !rules.Declared && !w.containsRules[inner] {
+		return check{}
 	}
-	return jen.Id(p.shared[key])
-}
-
-// field returns the condition for a field and the messages in it. If ask is true,
-// the field's own rules are missing from the condition, and protovalidate has to be asked.
-// If the message is asking anyway, that is cheaper than a question of the field's own.
-func (w *writer) field(field *protogen.Field, inOneofRule, asking bool) (valid condition, ask bool) {
-	rules := model.FieldRules(field)
-	if rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS || rules == nil && !w.ruled[model.ElementOf(field).Message] {
-		return condition{}, false
+	var c check
+	if w.containsRules[inner] && (rules.Items == nil || !rules.Items.Ignored) {
+		c.calls = []*protogen.Message{inner}
 	}
-	optional := field.Desc.HasPresence() || rules.GetIgnore() == validate.Ignore_IGNORE_IF_ZERO_VALUE ||
-		rules != nil && inOneofRule && !rules.HasIgnore()
-
-	p := &proof{writer: w}
-	own := p.own(field, rules)
-	ask = p.coverage == unknown || p.coverage == needsCEL && (asking || !optional || rules.GetRequired())
+	b := &builder{writer: w}
+	own, name := b.ownRules(rules), jen.Lit(string(field.Desc.Name()))
+	mayBeSkipped := rules.SkipsUnset && !rules.Required
+	var valid condition
 	switch {
-	case ask:
-		valid = w.contents(field, rules, parts{})
-	case p.coverage == needsCEL:
-		valid = and(w.contents(field, rules, parts{}), askAbout(number(field)))
-	case p.coverage == partial:
-		valid = and(or(w.allParts(field, own), askAbout(number(field))), w.contents(field, rules, parts{}))
-	case p.coverage == complete:
-		valid = w.contents(field, rules, own)
+	case b.coverage == complete:
+		valid = w.withNested(rules, own, c.calls)
+	case b.coverage == partial:
+		valid = and(or(w.allParts(field, own), delegate(name)), w.withNested(rules, parts{}, c.calls))
+	case b.coverage == unsupported && mayBeSkipped && !messageDelegates:
+		valid = and(w.withNested(rules, parts{}, c.calls), delegate(name))
+	default:
+		valid, c.delegated = w.withNested(rules, parts{}, c.calls), []jen.Code{name}
 	}
-	switch {
-	case rules.GetRequired():
-		return and(w.has(field, true), valid), ask
-	case optional && !valid.isTrivial():
-		return or(w.has(field, false), valid), ask
+	if b.coverage <= partial {
+		c.helpers, c.checksInGo = b.usedHelpers, !and(own.whole, own.key, own.item).isAlways()
 	}
-	return valid, ask
+	if rules.Required {
+		valid, c.checksInGo = and(w.has(jen.Id(receiver), field, true), valid), true
+	} else if rules.SkipsUnset {
+		valid = or(w.has(jen.Id(receiver), field, false), valid)
+	}
+	c.lines = []condition{valid}
+	return c
 }
 
-// parts are the conditions on a field's whole value, and on each key and each element of a map or list.
-type parts struct{ whole, key, element condition }
-
-// The parameters of the function that checks a pair or an item.
-const (
-	keyName     = "k"
-	elementName = "v"
-)
-
-// own returns the conditions for the rules that stand on the field itself.
-func (p *proof) own(field *protogen.Field, rules *validate.FieldRules) parts {
-	own := parts{whole: p.value(p.get(field), field, rules, false)}
-	if field.Desc.IsMap() {
-		own.key = p.element(keyName, field.Message.Fields[0], rules.GetMap().GetKeys())
+// ownRules returns the conditions for the rules on the field itself, without those inside its messages.
+func (b *builder) ownRules(rules *validation.Value) parts {
+	own := parts{whole: b.value(b.get(jen.Id(receiver), rules.Field), rules)}
+	if rules.Keys != nil {
+		own.key = orIgnoredZero(keyName, rules.Keys, b.value(jen.Id(keyName), rules.Keys))
 	}
-	if field.Desc.Cardinality() == protoreflect.Repeated {
-		own.element = p.element(elementName, model.ElementOf(field), elementRules(rules))
+	if rules.Items != nil {
+		own.item = orIgnoredZero(itemName, rules.Items, b.value(jen.Id(itemName), rules.Items))
 	}
 	return own
 }
 
-func elementRules(rules *validate.FieldRules) *validate.FieldRules {
-	if rules.HasMap() {
-		return rules.GetMap().GetValues()
+// value returns the condition for one value: that of a whole field, or one key or item of it.
+func (b *builder) value(code jen.Code, rules *validation.Value) condition {
+	// Predefined rules are not translated, because their definition can change without changing the fingerprint.
+	if rules.HasUnknown || len(rules.Predefined) > 0 {
+		return b.limitCoverage(unknown)
 	}
-	return rules.GetRepeated().GetItems()
+	valid := b.standardRules(subject{code, rules.Field, rules})
+	for _, expression := range rules.Expressions {
+		valid = and(valid, b.expression(expression, b.thisOperand(code, rules)))
+	}
+	return valid
 }
 
-func (p *proof) element(name string, field *protogen.Field, rules *validate.FieldRules) condition {
-	if rules.GetIgnore() == validate.Ignore_IGNORE_ALWAYS {
-		return condition{}
-	}
-	return unlessIgnored(name, field, rules, p.value(jen.Id(name), field, rules, true))
+// mayBeNil reports whether the rules can be applied to a nil message, which CEL sees as null.
+// Outside a oneof, a nil field is simply not set.
+func mayBeNil(rules *validation.Value) bool {
+	return rules.Field.Message != nil && (rules.Part != validation.WholeField || rules.Field.Oneof != nil)
 }
 
-// unlessIgnored lets a key or an element pass when it is zero, if its rules say so.
-func unlessIgnored(name string, field *protogen.Field, rules *validate.FieldRules, valid condition) condition {
-	switch value := jen.Id(name); {
-	case rules.GetIgnore() != validate.Ignore_IGNORE_IF_ZERO_VALUE:
+// orIgnoredZero lets a key or an item pass when it is zero, if its rules say so.
+func orIgnoredZero(name string, rules *validation.Value, valid condition) condition {
+	switch value, field := jen.Id(name), rules.Field; {
+	case !rules.IgnoresZero:
 		return valid
 	case field.Message != nil:
 		return or(valid, call("IsEmpty", value))
@@ -131,32 +102,34 @@ func unlessIgnored(name string, field *protogen.Field, rules *validate.FieldRule
 	}
 }
 
-// contents joins the conditions in own with those for the messages in the field, so that one loop serves both.
-func (w *writer) contents(field *protogen.Field, rules *validate.FieldRules, own parts) condition {
-	inner, each := model.ElementOf(field), elementRules(rules)
-	switch {
-	case !w.ruled[inner.Message] || each.GetIgnore() == validate.Ignore_IGNORE_ALWAYS:
-	case field.Desc.Cardinality() != protoreflect.Repeated:
-		own.whole = and(own.whole, condition{code: w.function(inner.Message).Call(w.get(field))})
-	case field.Desc.IsList() && each == nil:
-		return and(own.whole, call("Items", w.get(field), w.function(inner.Message)))
-	default:
-		nested := condition{code: w.function(inner.Message).Call(jen.Id(elementName))}
-		own.element = and(own.element, unlessIgnored(elementName, inner, each, nested))
+// withNested adds to own a call for each message in the field, so that one loop serves both.
+// nested has the type of those messages, or is empty if they need no check.
+func (w *writer) withNested(rules *validation.Value, own parts, nested []*protogen.Message) condition {
+	field := rules.Field
+	if len(nested) == 0 {
+		return w.allParts(field, own)
 	}
+	function, value := jen.Id(w.functionName(nested[0])), w.get(jen.Id(receiver), field)
+	switch {
+	case rules.Items == nil:
+		return and(own.whole, is(function.Call(value)))
+	case field.Desc.IsList() && !rules.Items.Declared:
+		return and(own.whole, call("Items", value, function))
+	}
+	own.item = and(own.item, orIgnoredZero(itemName, rules.Items, is(function.Call(jen.Id(itemName)))))
 	return w.allParts(field, own)
 }
 
-// allParts is the condition that all parts hold.
+// allParts returns the condition that all parts of the field are valid.
 func (w *writer) allParts(field *protogen.Field, own parts) condition {
-	each := and(own.key, own.element)
-	if each.isTrivial() {
+	each := and(own.key, own.item)
+	if each.isAlways() {
 		return own.whole
 	}
-	loop, parameters := "Items", []jen.Code{jen.Id(elementName).Add(w.out.TypeOf(model.ElementOf(field)))}
+	value, item := w.get(jen.Id(receiver), field), jen.Id(itemName).Add(w.out.TypeOf(model.ElementOf(field)))
 	if field.Desc.IsMap() {
-		loop, parameters = "Pairs", []jen.Code{jen.Id(keyName).Add(w.out.TypeOf(field.Message.Fields[0])), parameters[0]}
+		key := jen.Id(keyName).Add(w.out.TypeOf(field.Message.Fields[0]))
+		return and(own.whole, call("Pairs", value, predicate(each, key, item)))
 	}
-	check := jen.Func().Params(parameters...).Bool().Values(jen.Return(each.code)) // Unlike a Block, this stays on one line.
-	return and(own.whole, call(loop, w.get(field), check))
+	return and(own.whole, call("Items", value, predicate(each, item)))
 }

@@ -73,6 +73,7 @@ func TestRandomSchemasAgreeWithProtovalidate(t *testing.T) {
 		generate(t, m, "default_api_level="+schema.level, types)
 		generate(t, m, "default_api_level="+schema.eventLevel, event)
 	}
+	writeCELSchema(t, m)
 	copyInto(t, m, "oracle", "internal/oracle/oracle.go", "internal/oracle/random.go")
 	copyInto(t, m, "agree", "testdata/agree_test.go")
 	m.Go("vet", "./...")

@@ -43,6 +43,20 @@ func TestProtovalidateIsLinkedOnlyWhereRulesAreOrMayCome(t *testing.T) {
 	}
 }
 
+// pgvOptions and pgvValidator stand in for protoc-gen-validate, which this module does not
+// depend on. The tests in integration/conformance use the real one.
+const (
+	pgvOptions = `syntax = "proto2"; package validate; import "google/protobuf/descriptor.proto";
+		extend google.protobuf.FieldOptions { optional FieldRules rules = 1071; }
+		message FieldRules { optional StringRules string = 14; }
+		message StringRules { optional uint64 min_len = 2; }`
+	pgvValidator = `package legacy
+		import "errors"
+		var ErrNoName = errors.New("no name")
+		func (m *Item) ValidateAll() error { return m.Validate() }
+		func (m *Item) Validate() error { if m.GetName() == "" { return ErrNoName }; return nil }`
+)
+
 // The cases share one module, as each run of the go command takes seconds.
 func TestSchemasThatChangeOrHide(t *testing.T) {
 	m := scratch.New(t)
@@ -51,6 +65,15 @@ func TestSchemasThatChangeOrHide(t *testing.T) {
 	writePayload(m, "hadsome", importRules+`import "dep/dep.proto"; message Data { dep.Address address = 1 [(buf.validate.field).required = true]; }`)
 	writePayload(m, "stale", `message Data { map<string, Inner> inner = 1; } message Inner { string s = 1; }`)
 	writePayload(m, "grown", `message Data { string s = 1; }`)
+
+	writePayload(m, "broken", importRules+`message Data { string s = 1 [(buf.validate.field).string.max_len = 1]; }`)
+	writePayload(m, "dividing", importRules+`message Data { int32 n = 1 [(buf.validate.field).cel_expression = "10 / this > 1"]; }`)
+
+	m.Write("validate/validate.proto", pgvOptions)
+	m.Write("legacy/validator.go", pgvValidator)
+	writePayload(m, "legacy", `import "validate/validate.proto";
+		message Data { Item one = 1; repeated Item list = 2; map<string, Item> by_name = 3; map<string, string> labels = 4; }
+		message Item { string name = 1 [(validate.rules).string.min_len = 1]; }`)
 
 	m.Write("vendored/internal/secret.proto", proto3("vendored.internal", importRules+`message Secret { string s = 1 `+nonEmpty+`; }`))
 	m.Write("vendored/box.proto", proto3("vendored", `import "vendored/internal/secret.proto"; message Box { repeated internal.Secret secrets = 1; }`))
@@ -62,7 +85,8 @@ func TestSchemasThatChangeOrHide(t *testing.T) {
 	m.Write("dep/dep.proto", proto3("dep", importRules+`message Address { string city = 1; string zip = 2 `+nonEmpty+`; }`))
 	m.Write("stale/data.proto", proto3("stale", importRules+`message Data { map<string, Inner> inner = 1; } message Inner { string s = 1 `+nonEmpty+`; }`))
 	m.Write("grown/data.proto", proto3("grown", `message Data { string s = 1; string added = 2; }`))
-	generate(t, m, "", "dep", "stale/data.proto", "grown/data.proto")
+	m.Write("broken/data.proto", proto3("broken", importRules+`message Data { string s = 1 [(buf.validate.field).int32.gt = 1]; }`))
+	generate(t, m, "", "dep", "stale/data.proto", "grown/data.proto", "broken/data.proto")
 
 	copyInto(t, m, "changed", "testdata/changed_test.go")
 	m.Go("test", "./changed")

@@ -3,106 +3,112 @@ package validators
 import (
 	"slices"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// message returns the condition that proves a message valid.
-func (w *writer) message(message *protogen.Message) condition {
-	if !w.canProve(message) {
-		return call("AskAll", jen.Id(receiver))
-	}
-	rules := model.MessageRules(message)
-	// To protovalidate a nil item of a list is an empty message. That is rare enough to leave to it.
-	terms := []condition{compare(jen.Id(receiver), "!=", jen.Nil())}
-	var asked []jen.Code
-	if len(rules.GetCel())+len(rules.GetCelExpression()) > 0 {
-		asked = append(asked, jen.Qual(rulesPackage, "MessageRules"))
-	}
-	for _, oneof := range rules.GetOneof() {
-		terms = append(terms, w.exclusive(message, oneof))
-	}
-	for _, oneof := range message.Oneofs {
-		if model.OneofRules(oneof).GetRequired() {
-			terms = append(terms, or(w.eachIsSet(oneof.Fields)...))
-		}
-	}
-	for _, field := range message.Fields {
-		valid, ask := w.field(field, isInOneofRule(field, rules), len(asked) > 0)
-		terms = append(terms, valid)
-		if ask {
-			asked = append(asked, number(field))
-		}
-	}
-	// Asking comes last, so that a broken standard rule spares it.
-	if len(asked) > 0 {
-		terms = append(terms, askAbout(asked...))
-	}
-	return lines(terms...)
+// check is the generated code for a message or a field, with what that code needs.
+type check struct {
+	// lines have to hold together.
+	lines []condition
+	// checksInGo is false if the code only calls protovalidate and the functions of other messages.
+	checksInGo bool
+	calls      []*protogen.Message
+	helpers    []*helper
+	// delegated has the arguments to rules.Delegate for the rules that the lines leave out.
+	delegated []jen.Code
 }
 
-// canProve is false for a message that is better left to protovalidate whole: one with
-// a field that cannot be read, or with rules of a later version whose reach is not known.
-func (w *writer) canProve(message *protogen.Message) bool {
-	rules := model.MessageRules(message)
-	if !hasOnly(rules.ProtoReflect(), "cel", "cel_expression", "oneof") ||
-		slices.ContainsFunc(rules.GetOneof(), func(rule *validate.MessageOneofRule) bool {
-			return !hasOnly(rule.ProtoReflect(), "fields", "required")
-		}) {
-		return false
+func (c *check) add(other check) {
+	c.lines = append(c.lines, other.lines...)
+	c.checksInGo = c.checksInGo || other.checksInGo
+	c.calls = append(c.calls, other.calls...)
+	c.helpers = append(c.helpers, other.helpers...)
+	c.delegated = append(c.delegated, other.delegated...)
+}
+
+func delegateAll() check { return check{lines: []condition{call("DelegateAll", jen.Id(receiver))}} }
+
+func delegate(parts ...jen.Code) condition {
+	return call("Delegate", append([]jen.Code{jen.Id(receiver)}, parts...)...)
+}
+
+// message returns the body of a message's function.
+func (w *writer) message(message *protogen.Message) check {
+	if w.rules.Message(message).HasUnknown || !w.canReadRuledFields(message) {
+		return delegateAll()
+	}
+	// To protovalidate a nil item of a list is an empty message. That is rare enough to leave to it.
+	body := check{lines: []condition{compare(jen.Id(receiver), "!=", jen.Nil())}}
+	for _, group := range validation.Groups(message) {
+		valid := w.group(group)
+		body.add(check{lines: []condition{valid}, checksInGo: !valid.isAlways()})
+	}
+	expressions := w.messageCEL(message)
+	for _, field := range message.Fields {
+		body.add(w.field(field, len(body.delegated)+len(expressions.delegated) > 0))
+	}
+	body.add(expressions)
+	// Delegating is slow, so it comes last.
+	if len(body.delegated) > 0 {
+		body.lines = append(body.lines, delegate(body.delegated...))
+	}
+	return body
+}
+
+// messageCEL returns the check for the CEL rules on a message itself. protovalidate can only
+// evaluate all of them together, so they are translated only if all can be.
+func (w *writer) messageCEL(message *protogen.Message) check {
+	b := &builder{writer: w}
+	var all check
+	for _, expression := range w.rules.Message(message).Expressions {
+		valid := b.expression(expression, messageOperand(jen.Id(receiver), message))
+		if !valid.isAlways() {
+			valid.comment = gofile.Comment("CEL: " + validation.OneLine(expression.Text))
+		}
+		all.add(check{lines: []condition{valid}, checksInGo: true})
+	}
+	if b.coverage > partial {
+		return check{delegated: []jen.Code{jen.Qual(rulesPackage, "MessageRules")}}
+	}
+	all.helpers = b.usedHelpers
+	return all
+}
+
+// canReadRuledFields reports whether generated code can read every field that a rule depends on.
+func (w *writer) canReadRuledFields(message *protogen.Message) bool {
+	for _, group := range validation.Groups(message) {
+		if group.Required && slices.ContainsFunc(group.Fields, w.cannotRead) {
+			return false
+		}
 	}
 	return !slices.ContainsFunc(message.Fields, func(field *protogen.Field) bool {
-		var oneof *validate.OneofRules
-		if field.Oneof != nil {
-			oneof = model.OneofRules(field.Oneof)
-		}
-		isRead := oneof != nil || model.FieldRules(field) != nil || w.ruled[model.ElementOf(field).Message] || isInOneofRule(field, rules)
-		return isRead && (!w.canRead(field) || !hasOnly(oneof.ProtoReflect(), "required"))
+		rules := w.rules.Field(field)
+		return (rules.Declared || rules.InOneofRule || w.containsRules[model.ElementOf(field).Message]) && w.cannotRead(field)
 	})
 }
 
-// hasOnly reports whether no rule is set but those named.
-func hasOnly(rules protoreflect.Message, names ...protoreflect.Name) bool {
-	only := len(rules.GetUnknown()) == 0
-	rules.Range(func(rule protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-		only = only && !rule.IsExtension() && slices.Contains(names, rule.Name())
-		return only
-	})
-	return only
-}
-
-func askAbout(parts ...jen.Code) condition {
-	return call("Ask", append([]jen.Code{jen.Id(receiver)}, parts...)...)
-}
-
-// exclusive is the condition for a rule that allows one of several fields.
-func (w *writer) exclusive(message *protogen.Message, rule *validate.MessageOneofRule) condition {
-	var members []jen.Code
-	for _, name := range rule.GetFields() {
-		field := message.Fields[message.Desc.Fields().ByName(protoreflect.Name(name)).Index()]
-		members = append(members, w.has(field, true).code)
+// group returns the condition for a set of fields of which at most one may be set.
+func (w *writer) group(group validation.Group) condition {
+	if group.Oneof != nil && !group.Required {
+		return always // A oneof cannot hold two fields.
 	}
-	operator := "<="
-	if rule.GetRequired() {
-		operator = "=="
+	var isSet []condition
+	var arguments []jen.Code
+	for _, field := range group.Fields {
+		has := w.has(jen.Id(receiver), field, true)
+		isSet, arguments = append(isSet, has), append(arguments, has.code)
 	}
-	return compare(call("Count", members...).code, operator, jen.Lit(1))
-}
-
-func (w *writer) eachIsSet(fields []*protogen.Field) []condition {
-	conditions := make([]condition, len(fields))
-	for i, field := range fields {
-		conditions[i] = w.has(field, true)
+	switch count := call("Count", arguments...).code; {
+	case group.Oneof != nil:
+		return or(isSet...)
+	case group.Required:
+		return compare(count, "==", jen.Lit(1))
+	default:
+		return compare(count, "<=", jen.Lit(1))
 	}
-	return conditions
-}
-
-func isInOneofRule(field *protogen.Field, rules *validate.MessageRules) bool {
-	return slices.ContainsFunc(rules.GetOneof(), func(rule *validate.MessageOneofRule) bool {
-		return slices.Contains(rule.GetFields(), string(field.Desc.Name()))
-	})
 }

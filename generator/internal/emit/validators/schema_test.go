@@ -57,6 +57,18 @@ var rulesByType = map[string][]group{
 	"field_mask": {{`const: {paths: ["a"]}`, `const: {}`, `in: ["a", "ab"]`, `not_in: ["a", "a.b"]`}},
 }
 
+// celByType has, for some types, CEL that is translated to Go and CEL that is not.
+var celByType = map[string][]string{
+	"string":    {"size(this) != 1", "this.lowerAscii() != 'a'"},
+	"int32":     {"this != 1", "string(this) != '1'"},
+	"uint64":    {"this > 1u"},
+	"double":    {"this < 2.0"},
+	"bool":      {"this"},
+	"enum":      {"this in [0, 1]"},
+	"timestamp": {"this < now"},
+	"":          {"type(this) != int"},
+}
+
 // fieldType is a type in a schema, with the name of its rules.
 type fieldType struct{ name, rules string }
 
@@ -120,7 +132,8 @@ func (w schemaWriter) body() string {
 	case 2:
 		return fmt.Sprintf("  option (buf.validate.message).oneof = {fields: [%q, %q] required: %t};\n%s%s", names[0], names[1], w.oneIn(2), w.field(names[0], 1, false), w.field(names[1], 2, false))
 	case 3:
-		return "  option (buf.validate.message).cel_expression = \"has(this." + names[0] + ")\";\n" + w.field(names[0], 1, false)
+		expression := fmt.Sprintf(oracle.Pick(w.Random, "has(this.%s)", "!has(this.%s)", "string(has(this.%s)) == 'true'"), names[0])
+		return fmt.Sprintf("  option (buf.validate.message).cel_expression = %q;\n%s", expression, w.field(names[0], 1, false))
 	}
 	return w.field(names[0], 1, false) + w.field(names[1], 2, false)
 }
@@ -173,8 +186,8 @@ func (w schemaWriter) common() string {
 
 func (w schemaWriter) rules(of fieldType) string {
 	rules := w.common()
-	if cel := map[string]string{"string": "size(this) != 1", "int32": "this != 1", "": "type(this) != int"}[of.rules]; cel != "" && w.oneIn(8) {
-		rules += fmt.Sprintf("cel_expression: %q ", cel)
+	if expressions := celByType[of.rules]; expressions != nil && w.oneIn(6) {
+		rules += fmt.Sprintf("cel_expression: %q ", oracle.Pick(w.Random, expressions...))
 	}
 	if groups := rulesByType[of.rules]; groups != nil {
 		rules += of.rules + ": {"

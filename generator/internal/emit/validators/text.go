@@ -4,9 +4,10 @@ import (
 	"strconv"
 	"strings"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // format is the function of package rules that checks a well-known string.
@@ -23,6 +24,10 @@ var formats = map[protoreflect.Name]format{
 	"ulid":                {function: "ULID"},
 	"protobuf_fqn":        {function: "FullName"},
 	"protobuf_dot_fqn":    {function: "DotFullName"},
+	"header_name":         {function: "HeaderName"},
+	"header_value":        {function: "HeaderValue"},
+	"loose_header_name":   {function: "LooseHeaderName"},
+	"loose_header_value":  {function: "LooseHeaderValue"},
 	"uri":                 {function: "URI", coverage: partial},
 	"uri_ref":             {function: "URIRef", coverage: partial},
 	"address":             {function: "Address", coverage: partial},
@@ -38,98 +43,83 @@ var formats = map[protoreflect.Name]format{
 	"ipv6_prefix":         {function: "IPPrefix", version: "V6"},
 }
 
-func (p *proof) stringRule(s subject, r rule) condition {
-	switch r.name {
+func (b *builder) stringRule(s subject, r validation.Rule) condition {
+	switch r.Name {
 	case "len":
-		return call("Len", s.code, p.size(r))
+		return call("Len", s.code, b.size(r))
 	case "min_len":
-		return call("MinLen", s.code, p.size(r))
+		return call("MinLen", s.code, b.size(r))
 	case "max_len":
-		return call("MaxLen", s.code, p.size(r))
+		return call("MaxLen", s.code, b.size(r))
 	case "len_bytes", "min_bytes", "max_bytes":
-		return p.length(s, r)
-	case "well_known_regex":
-		return p.header(s, validate.KnownRegex(r.value.Enum()))
-	case "strict":
-		return condition{}
-	}
-	format, ok := formats[r.name]
-	if !ok {
-		return p.textRule(s, r)
-	}
-	p.fallsShort(format.coverage)
-	if format.version != "" {
-		return call(format.function, s.code, jen.Qual(rulesPackage, format.version))
-	}
-	return call(format.function, s.code)
-}
-
-func (p *proof) header(s subject, part validate.KnownRegex) condition {
-	var loose string
-	if strict, ok := s.rule("strict"); ok && !strict.value.Bool() {
-		loose = "Loose"
-	}
-	switch part {
-	case validate.KnownRegex_KNOWN_REGEX_UNSPECIFIED:
-		return condition{}
-	case validate.KnownRegex_KNOWN_REGEX_HTTP_HEADER_NAME:
-		return call(loose+"HeaderName", s.code)
-	case validate.KnownRegex_KNOWN_REGEX_HTTP_HEADER_VALUE:
-		return call(loose+"HeaderValue", s.code)
-	}
-	return p.fallsShort(unknown)
-}
-
-func (p *proof) bytesRule(s subject, r rule) condition {
-	switch r.name {
-	case "len", "min_len", "max_len":
-		return p.length(s, r)
-	case "ip":
-		return call("Sized", s.code, jen.Lit(4), jen.Lit(16))
-	case "ipv4":
-		return call("Sized", s.code, jen.Lit(4))
-	case "ipv6", "uuid":
-		return call("Sized", s.code, jen.Lit(16))
-	}
-	text := s
-	text.code = call("Text", s.code).code
-	if r.name == "pattern" {
-		return and(condition{code: jen.Qual("unicode/utf8", "Valid").Call(s.code)}, p.textRule(text, r))
-	}
-	return p.textRule(text, r)
-}
-
-// textRule serves the rules that strings and bytes share.
-func (p *proof) textRule(s subject, r rule) condition {
-	search := func(function string) condition {
-		return condition{code: jen.Qual("strings", function).Call(s.code, jen.Id(quote(r.value)))}
-	}
-	switch r.name {
+		return b.length(s, r)
 	case "const":
-		return compare(s.code, "==", jen.Id(quote(r.value)))
-	case "prefix":
-		return search("HasPrefix")
-	case "suffix":
-		return search("HasSuffix")
-	case "contains", "not_contains":
-		return search("Contains").is(r.name == "contains")
+		return compare(s.code, "==", jen.Id(quote(r.Argument())))
 	case "in", "not_in":
-		return p.among(s.code, "string", members(r, quote)).is(r.name == "in")
+		return b.among(s.code, "string", convertArguments(r, quote)).equals(r.Name == "in")
+	case "prefix", "suffix", "contains", "not_contains":
+		return search("strings", r, s.code, jen.Id(quote(r.Argument())))
 	case "pattern":
-		matches := p.share("pattern", r.value.String(), func(name string) jen.Code {
-			return jen.Var().Id(name).Op("=").Add(call("Pattern", jen.Id(quote(r.value))).code)
-		})
-		return condition{code: matches.Call(s.code)}
+		return is(method(b.pattern(r.Argument().String()), "MatchString", s.code))
 	}
-	return p.fallsShort(unknown)
+	format, ok := formats[r.Name]
+	if !ok {
+		return b.limitCoverage(unknown)
+	}
+	b.limitCoverage(format.coverage)
+	return format.check(s.code)
+}
+
+func (f format) check(text jen.Code) condition {
+	if f.version != "" {
+		return call(f.function, text, jen.Qual(rulesPackage, f.version))
+	}
+	return call(f.function, text)
+}
+
+func (b *builder) bytesRule(s subject, r validation.Rule) condition {
+	switch r.Name {
+	case "len", "min_len", "max_len":
+		return b.length(s, r)
+	case "ip":
+		return call("HasSize", s.code, jen.Lit(4), jen.Lit(16))
+	case "ipv4":
+		return call("HasSize", s.code, jen.Lit(4))
+	case "ipv6", "uuid":
+		return call("HasSize", s.code, jen.Lit(16))
+	case "const":
+		return compare(jen.String().Call(s.code), "==", jen.Id(quote(r.Argument())))
+	case "in", "not_in":
+		return b.among(s.code, "[]byte", convertArguments(r, quote)).equals(r.Name == "in")
+	case "prefix", "suffix", "contains":
+		return search("bytes", r, s.code, jen.Index().Byte().Call(jen.Id(quote(r.Argument()))))
+	case "pattern":
+		matches := method(b.pattern(r.Argument().String()), "Match", s.code)
+		return and(is(jen.Qual("unicode/utf8", "Valid").Call(s.code)), is(matches))
+	}
+	return b.limitCoverage(unknown)
+}
+
+var searchFunctions = map[protoreflect.Name]string{
+	"prefix": "HasPrefix", "suffix": "HasSuffix", "contains": "Contains", "not_contains": "Contains",
+}
+
+// search returns the condition for a rule that looks for part in text, with package strings or bytes.
+func search(library string, r validation.Rule, text, part jen.Code) condition {
+	return is(jen.Qual(library, searchFunctions[r.Name]).Call(text, part)).equals(r.Name != "not_contains")
+}
+
+// pattern returns code that gives the compiled regular expression.
+func (b *builder) pattern(expression string) jen.Code {
+	return b.helper("pattern", expression, func(name string) jen.Code {
+		return jen.Var().Id(name).Op("=").Add(call("Pattern", jen.Id(quoteText(expression))).code)
+	}).Call()
 }
 
 // quote returns a string or bytes as a Go string constant.
-func quote(value protoreflect.Value) string {
-	text := value.String()
-	if bytes, ok := value.Interface().([]byte); ok {
-		text = string(bytes)
-	}
+func quote(value protoreflect.Value) string { return quoteText(validation.TextOf(value)) }
+
+func quoteText(text string) string {
 	if strings.Contains(text, `\`) && strconv.CanBackquote(text) {
 		return "`" + text + "`"
 	}

@@ -46,15 +46,15 @@ func TestRulesOfALaterVersionAreLeftToProtovalidate(t *testing.T) {
 		rules func(*descriptorpb.DescriptorProto) any
 		want  string
 	}{
-		"field": {func(data *descriptorpb.DescriptorProto) any { return tags(data) }, "rules.Ask(m, 1)"},
-		"list":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated() }, "rules.Ask(m, 1)"},
-		"item":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated().GetItems().GetString() }, "rules.Ask(m, 1)"},
+		"field": {func(data *descriptorpb.DescriptorProto) any { return tags(data) }, `rules.Delegate(m, "tags")`},
+		"list":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated() }, `rules.Delegate(m, "tags")`},
+		"item":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated().GetItems().GetString() }, `rules.Delegate(m, "tags")`},
 		"message": {func(data *descriptorpb.DescriptorProto) any {
 			return proto.GetExtension(data.GetOptions(), validate.E_Message)
-		}, "rules.AskAll(m)"},
+		}, "rules.DelegateAll(m)"},
 		"oneof": {func(data *descriptorpb.DescriptorProto) any {
 			return proto.GetExtension(data.GetOneofDecl()[0].GetOptions(), validate.E_Oneof)
-		}, "rules.AskAll(m)"},
+		}, "rules.DelegateAll(m)"},
 	} {
 		request := proto.CloneOf(original)
 		data := request.GetProtoFile()[len(request.GetProtoFile())-1].GetMessageType()[0]
@@ -65,7 +65,7 @@ func TestRulesOfALaterVersionAreLeftToProtovalidate(t *testing.T) {
 			t.Fatalf("%s: %s", name, response.GetError())
 		}
 		code := response.GetFile()[1].GetContent()
-		// The question has to be a line of its own, which no absent field skips.
+		// The call has to be a line of its own, which no absent field skips.
 		if !regexp.MustCompile(`\t(return )?` + regexp.QuoteMeta(test.want) + "\n").MatchString(code) {
 			t.Errorf("%s: want %s in\n%s", name, test.want, code)
 		}

@@ -1,6 +1,6 @@
-// Package validators emits the validity check of each payload: for each message
-// that reaches a rule, one expression that is true only if protovalidate would
-// find no violation. What the expression cannot check, it asks protovalidate.
+// Package validators emits the validator of each payload. Every message that can contain a
+// rule gets a function with one expression, which is true only if protovalidate would find
+// no violation. The expression delegates to protovalidate what it cannot check itself.
 package validators
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
@@ -20,61 +21,113 @@ const rulesPackage = gofile.Impl + "/rules"
 
 // writer emits the validators of one file.
 type writer struct {
-	out  *gofile.File
-	home protogen.GoImportPath
-	// ruled holds the messages that reach a rule.
-	ruled map[*protogen.Message]bool
-	// called lists the messages whose function some code calls, in order of first call.
-	called []*protogen.Message
-	names  map[*protogen.Message]string
-	// shared names the patterns and sets that are declared, by their content.
-	shared map[string]string
+	out   *gofile.File
+	home  protogen.GoImportPath
+	rules *validation.Reader
+	// containsRules holds the messages that have a rule, or can contain a message that does.
+	containsRules map[*protogen.Message]bool
+	// helpers has the patterns and sets of constants, by their content.
+	helpers map[string]*helper
+}
+
+// helper is a declaration that the file makes once, however many rules need it.
+type helper struct {
+	name    string
+	code    jen.Code
+	emitted bool
 }
 
 // Emit declares out.Validator for each payload of the file.
 func Emit(out *gofile.File, file *model.File) {
 	out.Support(rulesPackage)
-	payloads := file.Payloads()
-	messages := model.Reachable(payloads...)
+	messages := model.Reachable(file.Payloads()...)
 	w := &writer{
-		out:    out,
-		home:   file.GoImportPath,
-		ruled:  reaching(messages, model.HasRules),
-		names:  map[*protogen.Message]string{},
-		shared: map[string]string{},
+		out:           out,
+		home:          file.GoImportPath,
+		rules:         file.Rules,
+		containsRules: containing(messages, validation.HasRules),
+		helpers:       map[string]*helper{},
 	}
 	for _, importPath := range file.RulePackages {
 		if importPath != w.home && out.CanImport(importPath) {
 			out.Anon(string(importPath))
 		}
 	}
-	mayGainRules := reaching(messages, w.isDependency)
-	out.Line()
+	w.emitVariables(file.Payloads(), messages)
+	w.emitFunctions(file.Payloads(), messages)
+}
+
+func (w *writer) emitVariables(payloads, messages []*protogen.Message) {
+	mayGainRules := containing(messages, w.isDependency)
+	containsPGV := containing(messages, func(message *protogen.Message) bool { return validation.FirstPGVRule(message) != nil })
+	var variables []jen.Code
+	var hasFingerprint bool
 	for _, payload := range payloads {
-		declaration := out.Var().Id(out.Validator(payload)).Op("=")
-		sum := func() jen.Code { return jen.Id(fmt.Sprintf("%#016x", fingerprint.Of(payload.Desc))) }
-		switch {
-		case w.ruled[payload]:
-			declaration.Qual(rulesPackage, "New").Call(sum(), w.function(payload))
-		case mayGainRules[payload]:
-			declaration.Qual(rulesPackage, "NoneYet").Call(sum())
-		default:
-			declaration.New(jen.Qual(gofile.Impl, "NoRules"))
+		sum := func() jen.Code {
+			hasFingerprint = true
+			return jen.Id(fmt.Sprintf("%#016x", fingerprint.Of(payload.Desc)))
+		}
+		validator := jen.New(jen.Qual(gofile.Impl, "NoRules"))
+		if w.containsRules[payload] {
+			validator = jen.Qual(rulesPackage, "New").Call(sum(), jen.Id(w.functionName(payload)))
+		} else if mayGainRules[payload] {
+			validator = jen.Qual(rulesPackage, "IfChanged").Call(sum())
+		}
+		if containsPGV[payload] {
+			validator = jen.Qual(gofile.Impl, "WithPGV").Call(validator)
+		}
+		variables = append(variables, jen.Id(w.out.Validator(payload)).Op("=").Add(validator))
+	}
+	if hasFingerprint {
+		w.out.Doc("The validator of each payload. The number is a fingerprint of the message and its rules.\n" +
+			"If the program links a message with another one, protovalidate checks the payload instead.")
+	} else {
+		w.out.Doc("The validator of each payload.")
+	}
+	w.out.Var().Defs(variables...)
+}
+
+// emitFunctions declares the function of each payload, and of each message that those call.
+func (w *writer) emitFunctions(payloads, messages []*protogen.Message) {
+	checks := map[*protogen.Message]check{}
+	for _, message := range messages {
+		if w.containsRules[message] {
+			checks[message] = w.message(message)
 		}
 	}
-	for i := 0; i < len(w.called); i++ {
-		message := w.called[i]
-		valid := w.message(message)
-		out.Line().Func().Id(w.names[message]).Params(jen.Id(receiver).Add(w.pointerTo(message))).Bool().Block(jen.Return(valid.code))
+	// Where Go code would check nothing, one call to protovalidate is faster than one for each nested message.
+	worthGenerating := containing(messages, func(message *protogen.Message) bool { return checks[message].checksInGo })
+
+	emitted := map[*protogen.Message]bool{}
+	for pending := slices.Clone(payloads); len(pending) > 0; pending = pending[1:] {
+		message := pending[0]
+		if emitted[message] || !w.containsRules[message] {
+			continue
+		}
+		emitted[message] = true
+		body := checks[message]
+		if !worthGenerating[message] {
+			body = delegateAll()
+		}
+		w.emitFunction(message, body)
+		pending = append(pending, body.calls...)
 	}
 }
 
-// function names the function that proves a message valid, and sees to it that it is emitted.
-func (w *writer) function(message *protogen.Message) *jen.Statement {
-	if w.names[message] == "" {
-		w.names[message], w.called = w.out.Symbol("valid", message), append(w.called, message)
+func (w *writer) emitFunction(message *protogen.Message, body check) {
+	w.out.Doc("This returns true only for a valid %s. Otherwise protovalidate decides.", message.Desc.FullName())
+	parameter := jen.Id(receiver).Op("*").Add(w.out.Ident(message.GoIdent))
+	w.out.Func().Id(w.functionName(message)).Params(parameter).Bool().Block(jen.Return(andOnLines(body.lines).code))
+	for _, helper := range body.helpers {
+		if !helper.emitted {
+			helper.emitted = true
+			w.out.Line().Add(helper.code)
+		}
 	}
-	return jen.Id(w.names[message])
+}
+
+func (w *writer) functionName(message *protogen.Message) string {
+	return w.out.Symbol("valid", message)
 }
 
 // isDependency reports whether a message can gain a rule without this file being generated again.
@@ -82,10 +135,14 @@ func (w *writer) isDependency(message *protogen.Message) bool {
 	return message.GoIdent.GoImportPath != w.home && !strings.HasPrefix(string(message.Desc.FullName()), "google.")
 }
 
-// reaching returns those of the messages that are a target, or contain one at any depth.
-func reaching(messages []*protogen.Message, isTarget func(*protogen.Message) bool) map[*protogen.Message]bool {
+// containing returns those of the messages that are a target, or can contain one at any depth.
+func containing(messages []*protogen.Message, isTarget func(*protogen.Message) bool) map[*protogen.Message]bool {
 	containers := map[*protogen.Message][]*protogen.Message{}
+	var pending []*protogen.Message
 	for _, message := range messages {
+		if isTarget(message) {
+			pending = append(pending, message)
+		}
 		for _, field := range message.Fields {
 			if inner := model.ElementOf(field).Message; inner != nil {
 				containers[inner] = append(containers[inner], message)
@@ -93,10 +150,10 @@ func reaching(messages []*protogen.Message, isTarget func(*protogen.Message) boo
 		}
 	}
 	found := map[*protogen.Message]bool{}
-	pending := slices.DeleteFunc(slices.Clone(messages), func(message *protogen.Message) bool { return !isTarget(message) })
-	for i := 0; i < len(pending); i++ {
-		if message := pending[i]; !found[message] {
-			found[message], pending = true, append(pending, containers[message]...)
+	for ; len(pending) > 0; pending = pending[1:] {
+		if message := pending[0]; !found[message] {
+			found[message] = true
+			pending = append(pending, containers[message]...)
 		}
 	}
 	return found

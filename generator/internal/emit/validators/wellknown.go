@@ -6,84 +6,84 @@ import (
 
 	"github.com/dave/jennifer/jen"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-func (p *proof) timestampRule(s subject, r rule) condition {
-	s = s.through("AsTime")
-	relative := func(operator string, to jen.Code) condition {
-		return compare(jen.Add(s.code).Dot("Compare").Call(to), operator, jen.Lit(0))
-	}
-	switch r.name {
+// timestampRule takes a subject of type time.Time.
+func (b *builder) timestampRule(s subject, r validation.Rule) condition {
+	switch r.Name {
 	case "const", "gt", "gte", "lt", "lte":
-		below := func(a, b protoreflect.Value) bool { return timeOf(a).Before(timeOf(b)) }
-		return s.bound(r, below, func(r rule) condition {
-			t := timeOf(r.value)
-			return relative(operators[r.name], jen.Qual("time", "Unix").Call(jen.Id(strconv.FormatInt(t.Unix(), 10)), jen.Lit(t.Nanosecond())))
+		return s.bound(r, func(r validation.Rule) condition {
+			return compareTimes(s.code, boundOperators[r.Name], timeLiteral(validation.TimeOf(r.Argument())))
 		})
 	case "lt_now":
-		return relative("<=", jen.Qual("time", "Now").Call())
+		return compareTimes(s.code, "<=", now())
 	case "gt_now":
-		return relative(">=", jen.Qual("time", "Now").Call())
+		return compareTimes(s.code, ">=", now())
 	case "within":
-		return call("Within", s.code, jen.Id(p.nanoseconds(r.value)))
+		return call("Within", s.code, jen.Id(b.duration(r.Argument())))
 	}
-	return p.fallsShort(unknown)
+	return b.limitCoverage(unknown)
 }
 
-func (p *proof) durationRule(s subject, r rule) condition {
-	s = s.through("AsDuration")
-	switch r.name {
+func compareTimes(left jen.Code, operator string, right jen.Code) condition {
+	return compare(method(left, "Compare", right), operator, jen.Lit(0))
+}
+
+func now() jen.Code { return jen.Qual("time", "Now").Call() }
+
+func timeLiteral(t time.Time) jen.Code {
+	return jen.Qual("time", "Unix").Call(jen.Id(strconv.FormatInt(t.Unix(), 10)), jen.Lit(t.Nanosecond()))
+}
+
+// durationRule takes a subject of type time.Duration.
+func (b *builder) durationRule(s subject, r validation.Rule) condition {
+	switch r.Name {
 	case "const", "gt", "gte", "lt", "lte":
-		below := func(a, b protoreflect.Value) bool { return durationOf(a) < durationOf(b) }
-		return s.bound(r, below, func(r rule) condition { return compare(s.code, operators[r.name], jen.Id(p.nanoseconds(r.value))) })
+		return s.bound(r, func(r validation.Rule) condition {
+			return compare(s.code, boundOperators[r.Name], jen.Id(b.duration(r.Argument())))
+		})
 	case "in", "not_in":
-		return p.among(jen.Int64().Call(s.code), "int64", members(r, p.nanoseconds)).is(r.name == "in")
+		return b.among(jen.Int64().Call(s.code), "int64", convertArguments(r, b.duration)).equals(r.Name == "in")
 	}
-	return p.fallsShort(unknown)
+	return b.limitCoverage(unknown)
 }
 
-// nanoseconds returns a duration as a Go constant.
-func (p *proof) nanoseconds(value protoreflect.Value) string {
-	d := durationOf(value)
-	if compiled, err := model.DurationInCEL(d); err != nil || compiled != d {
-		p.fallsShort(needsCEL)
+// duration returns the argument of a rule as a Go constant.
+func (b *builder) duration(argument protoreflect.Value) string {
+	d := validation.DurationOf(argument)
+	if compiled, err := validation.DurationInCEL(d); err != nil || compiled != d {
+		b.limitCoverage(unsupported)
 	}
+	return nanoseconds(d)
+}
+
+func nanoseconds(d time.Duration) string {
 	if d != 0 && d%time.Second == 0 {
 		return strconv.FormatInt(int64(d/time.Second), 10) + "e9"
 	}
 	return strconv.FormatInt(int64(d), 10)
 }
 
-func (p *proof) fieldMaskRule(s subject, r rule) condition {
-	paths := s.through("GetPaths").code
-	under := func() jen.Code {
-		roots := members(r, func(root protoreflect.Value) jen.Code { return jen.Lit(root.String()) })
-		return call("PathsUnder", paths, jen.List(roots...)).code
+// fieldMaskRule takes a subject that is the paths of a field mask.
+func (b *builder) fieldMaskRule(s subject, r validation.Rule) condition {
+	countUnderArguments := func() jen.Code {
+		roots := convertArguments(r, func(root protoreflect.Value) jen.Code { return jen.Lit(root.String()) })
+		return call("PathsUnder", s.code, jen.List(roots...)).code
 	}
-	switch r.name {
+	switch r.Name {
 	case "const":
-		arguments := []jen.Code{paths}
-		for _, path := range r.value.Message().Interface().(*fieldmaskpb.FieldMask).GetPaths() {
+		arguments := []jen.Code{s.code}
+		for _, path := range r.Argument().Message().Interface().(*fieldmaskpb.FieldMask).GetPaths() {
 			arguments = append(arguments, jen.Lit(path))
 		}
 		return call("PathsEqual", arguments...)
 	case "in":
-		return compare(under(), "==", jen.Len(paths))
+		return compare(countUnderArguments(), "==", jen.Len(s.code))
 	case "not_in":
-		return compare(under(), "==", jen.Lit(0))
+		return compare(countUnderArguments(), "==", jen.Lit(0))
 	}
-	return p.fallsShort(unknown)
-}
-
-func timeOf(value protoreflect.Value) time.Time {
-	return value.Message().Interface().(*timestamppb.Timestamp).AsTime()
-}
-
-func durationOf(value protoreflect.Value) time.Duration {
-	return value.Message().Interface().(*durationpb.Duration).AsDuration()
+	return b.limitCoverage(unknown)
 }

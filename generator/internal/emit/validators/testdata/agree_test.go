@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"example.com/scratch/cel"
 	"example.com/scratch/hybrid"
 	"example.com/scratch/opaque"
 	"example.com/scratch/open2"
@@ -46,6 +47,28 @@ func agree[M proto.Message, E interface{ Validate() error }](newEvent func(M, ..
 		// Nil messages and times out of range are left to it, and are far more frequent here than in life.
 		if valid < invalid/10 || invalid < valid/10 || unproved > valid/8 {
 			t.Error("the sample is too one-sided, or too little of it was proved")
+		}
+	}
+}
+
+func TestTranslatedCEL(t *testing.T) {
+	random, calls := oracle.NewRandom(1), oracle.Watch(t)
+	fields := (&cel.Each{}).ProtoReflect().Descriptor().Fields()
+	for i := range fields.Len() {
+		var acceptedInGo, valid, invalid int
+		for range 600 {
+			payload := &cel.Each{}
+			random.Set(payload.ProtoReflect(), fields.Get(i), 2)
+			*calls = oracle.Calls{}
+			if !oracle.Agree(t, payload, cel.NewSampleEvent(payload).Validate()) {
+				invalid++
+			} else if valid++; *calls == (oracle.Calls{}) {
+				acceptedInGo++
+			}
+		}
+		// Many random values are extreme ones, which guards leave to protovalidate.
+		if invalid == 0 || acceptedInGo <= valid/2 {
+			t.Errorf("%v: %d invalid and %d valid, of which Go code accepted %d", fields.Get(i).Options(), invalid, valid, acceptedInGo)
 		}
 	}
 }

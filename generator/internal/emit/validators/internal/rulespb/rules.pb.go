@@ -246,7 +246,7 @@ func (x *Standard) GetRatio() float64 {
 	return 0
 }
 
-// A tree with a question for protovalidate at every level.
+// A tree with CEL that is not translated, so that every level delegates to protovalidate.
 type Node struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Low           int32                  `protobuf:"varint,1,opt,name=low,proto3" json:"low,omitempty"`
@@ -362,14 +362,14 @@ const file_rules_proto_rawDesc = "" +
 	"LEVEL_HIGH\x10\x05:\x0e\xba\xa9$\n" +
 	"\n" +
 	"\bstandardB\b\n" +
-	"\x06_ratio\"\x8c\x02\n" +
+	"\x06_ratio\"\xad\x02\n" +
 	"\x04Node\x12\x19\n" +
 	"\x03low\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x03low\x12\x12\n" +
-	"\x04high\x18\x02 \x01(\x05R\x04high\x12@\n" +
-	"\x04next\x18\x03 \x01(\v2\x15.validators.test.NodeB\x15\xbaH\x12\xea\x01\x0fthis.high < 100R\x04next\x12H\n" +
-	"\bchildren\x18\x04 \x03(\v2\x15.validators.test.NodeB\x15\xbaH\x12\xea\x01\x0fsize(this) != 3R\bchildren\x12#\n" +
+	"\x04high\x18\x02 \x01(\x05R\x04high\x12K\n" +
+	"\x04next\x18\x03 \x01(\v2\x15.validators.test.NodeB \xbaH\x1d\xea\x01\x1astring(this.high) != '100'R\x04next\x12R\n" +
+	"\bchildren\x18\x04 \x03(\v2\x15.validators.test.NodeB\x1f\xbaH\x1c\xea\x01\x19string(size(this)) != '3'R\bchildren\x12#\n" +
 	"\x05links\x18\x05 \x03(\tB\r\xbaH\n" +
-	"\x92\x01\a\"\x05r\x03\x88\x01\x01R\x05links:$\xbaH\x17*\x15this.low <= this.high\xba\xa9$\x06\n" +
+	"\x92\x01\a\"\x05r\x03\x88\x01\x01R\x05links:0\xbaH#*![this.low].all(n, n <= this.high)\xba\xa9$\x06\n" +
 	"\x04nodeBp\xba\xa9$\a\n" +
 	"\x05/testZcgithub.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/validators/internal/rulespbb\x06proto3"
 

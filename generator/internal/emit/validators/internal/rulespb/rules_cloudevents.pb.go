@@ -101,7 +101,7 @@ const NodeEventType = "node"
 
 // NodeEvent is the event node.
 //
-// A tree with a question for protovalidate at every level.
+// A tree with CEL that is not translated, so that every level delegates to protovalidate.
 type NodeEvent struct {
 	runtime.Attributes
 	Data *Node

@@ -4,11 +4,11 @@
 package rulespb
 
 import (
+	"bytes"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	"strings"
 	"time"
 )
 
@@ -148,57 +148,67 @@ func init() {
 	})
 }
 
-var file_rules_proto_rulesStandard = rules.New(0xb9399d0d9f9fc030, file_rules_proto_validStandard)
-var file_rules_proto_rulesNode = rules.New(0xea42fbfbbef3bbd0, file_rules_proto_validNode)
+// The validator of each payload. The number is a fingerprint of the message and its rules.
+// If the program links a message with another one, protovalidate checks the payload instead.
+var (
+	file_rules_proto_rulesStandard = rules.New(0xb9399d0d9f9fc030, file_rules_proto_validStandard)
+	file_rules_proto_rulesNode     = rules.New(0x672144a15b224c74, file_rules_proto_validNode)
+)
 
-var file_rules_proto_validpattern1 = rules.Pattern(`^[A-Z]{3}-\d{4,8}$`)
+// This returns true only for a valid validators.test.Standard. Otherwise protovalidate decides.
+func file_rules_proto_validStandard(m *Standard) bool {
+	return m != nil &&
+		rules.Items(m.GetUuids(), func(item string) bool { return rules.UUID(item) }) &&
+		rules.Items(m.GetEmails(), func(item string) bool { return rules.Email(item) }) &&
+		rules.Items(m.GetHosts(), func(item string) bool { return rules.Hostname(item) }) &&
+		(rules.Items(m.GetUris(), func(item string) bool { return rules.URI(item) }) || rules.Delegate(m, "uris")) &&
+		(rules.Items(m.GetIps(), func(item string) bool { return rules.IP(item, rules.AnyVersion) }) || rules.Delegate(m, "ips")) &&
+		rules.Items(m.GetSkus(), func(item string) bool { return file_rules_proto_pattern1().MatchString(item) }) &&
+		rules.Items(m.GetSlugs(), func(item string) bool { return file_rules_proto_pattern2().MatchString(item) }) &&
+		rules.Items(m.GetNames(), func(item string) bool { return file_rules_proto_pattern3().MatchString(item) }) &&
+		rules.Items(m.GetCurrencies(), func(item string) bool { return file_rules_proto_inSet4(item) }) &&
+		rules.Unique(m.GetTags()) &&
+		rules.Unique(m.GetIds()) &&
+		rules.UniqueBytes(m.GetKeys()) && rules.Items(m.GetKeys(), func(item []byte) bool { return len(item) <= 64 && bytes.HasPrefix(item, []byte("k")) }) &&
+		rules.Pairs(m.GetCounts(), func(key string, item int32) bool { return rules.MinLen(key, 1) && rules.MaxLen(key, 20) && item >= 0 }) &&
+		rules.Items(m.GetPast(), func(item *timestamppb.Timestamp) bool {
+			return item.IsValid() && item.AsTime().Compare(time.Now()) <= 0
+		}) &&
+		rules.Items(m.GetWaits(), func(item *durationpb.Duration) bool {
+			return item.IsValid() && item.AsDuration() > 0 && item.AsDuration() <= 60e9
+		}) &&
+		rules.Items(m.GetLevels(), func(item Standard_Level) bool { return file_rules_proto_inSet5(int32(item)) }) &&
+		(m.Ratio == nil || m.GetRatio() >= 0 && m.GetRatio() <= 1)
+}
 
-var file_rules_proto_validpattern2 = rules.Pattern("^[a-z0-9]([a-z0-9-]*[a-z0-9])?$")
+var file_rules_proto_pattern1 = rules.Pattern(`^[A-Z]{3}-\d{4,8}$`)
 
-var file_rules_proto_validpattern3 = rules.Pattern(`^[\p{L} .'-]{1,100}$`)
+var file_rules_proto_pattern2 = rules.Pattern("^[a-z0-9]([a-z0-9-]*[a-z0-9])?$")
 
-func file_rules_proto_validset4(v string) bool {
-	switch v {
+var file_rules_proto_pattern3 = rules.Pattern(`^[\p{L} .'-]{1,100}$`)
+
+func file_rules_proto_inSet4(value string) bool {
+	switch value {
 	case "CHF", "EUR", "GBP", "JPY", "USD":
 		return true
 	}
 	return false
 }
 
-func file_rules_proto_validset5(v int32) bool {
-	switch v {
+func file_rules_proto_inSet5(value int32) bool {
+	switch value {
 	case 0, 5:
 		return true
 	}
 	return false
 }
 
-func file_rules_proto_validStandard(m *Standard) bool {
-	return m != nil &&
-		rules.Items(m.GetUuids(), func(v string) bool { return rules.UUID(v) }) &&
-		rules.Items(m.GetEmails(), func(v string) bool { return rules.Email(v) }) &&
-		rules.Items(m.GetHosts(), func(v string) bool { return rules.Hostname(v) }) &&
-		(rules.Items(m.GetUris(), func(v string) bool { return rules.URI(v) }) || rules.Ask(m, 4)) &&
-		(rules.Items(m.GetIps(), func(v string) bool { return rules.IP(v, rules.AnyVersion) }) || rules.Ask(m, 5)) &&
-		rules.Items(m.GetSkus(), func(v string) bool { return file_rules_proto_validpattern1(v) }) &&
-		rules.Items(m.GetSlugs(), func(v string) bool { return file_rules_proto_validpattern2(v) }) &&
-		rules.Items(m.GetNames(), func(v string) bool { return file_rules_proto_validpattern3(v) }) &&
-		rules.Items(m.GetCurrencies(), func(v string) bool { return file_rules_proto_validset4(v) }) &&
-		rules.Unique(m.GetTags()) &&
-		rules.Unique(m.GetIds()) &&
-		rules.UniqueBytes(m.GetKeys()) && rules.Items(m.GetKeys(), func(v []byte) bool { return len(v) <= 64 && strings.HasPrefix(rules.Text(v), "k") }) &&
-		rules.Pairs(m.GetCounts(), func(k string, v int32) bool { return rules.MinLen(k, 1) && rules.MaxLen(k, 20) && v >= 0 }) &&
-		rules.Items(m.GetPast(), func(v *timestamppb.Timestamp) bool { return v.IsValid() && v.AsTime().Compare(time.Now()) <= 0 }) &&
-		rules.Items(m.GetWaits(), func(v *durationpb.Duration) bool { return v.IsValid() && v.AsDuration() > 0 && v.AsDuration() <= 60e9 }) &&
-		rules.Items(m.GetLevels(), func(v Standard_Level) bool { return file_rules_proto_validset5(int32(v)) }) &&
-		(m.Ratio == nil || m.GetRatio() >= 0 && m.GetRatio() <= 1)
-}
-
+// This returns true only for a valid validators.test.Node. Otherwise protovalidate decides.
 func file_rules_proto_validNode(m *Node) bool {
 	return m != nil &&
 		m.GetLow() >= 0 &&
 		(m.GetNext() == nil || file_rules_proto_validNode(m.GetNext())) &&
 		rules.Items(m.GetChildren(), file_rules_proto_validNode) &&
-		(rules.Items(m.GetLinks(), func(v string) bool { return rules.URI(v) }) || rules.Ask(m, 5)) &&
-		rules.Ask(m, rules.MessageRules, 3, 4)
+		(rules.Items(m.GetLinks(), func(item string) bool { return rules.URI(item) }) || rules.Delegate(m, "links")) &&
+		rules.Delegate(m, "next", "children", rules.MessageRules)
 }

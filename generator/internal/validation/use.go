@@ -1,4 +1,4 @@
-package model
+package validation
 
 import (
 	"slices"
@@ -9,15 +9,15 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Use is a way in which a CEL rule depends on a field of a message, which may be far below the rule.
+// Use is a way in which a CEL rule depends on a field, which may be nested far below the rule.
 type Use int
 
 const (
-	// NeedsSet is has(field), anywhere that the rule could fail for its being false.
+	// NeedsSet is has(field), in a place where the rule could fail because it is false.
 	NeedsSet Use = iota
-	// Orders is <, <=, > or >=.
+	// Orders is a comparison by <, <=, > or >=.
 	Orders
-	// Equates is == or != with another field.
+	// Equates is a comparison with another field by == or !=.
 	Equates
 )
 
@@ -26,19 +26,23 @@ type fieldUse struct {
 	use   Use
 }
 
-// fieldUses has an expression for each use.
+// fieldUses has the text of one expression for each use.
 type fieldUses map[fieldUse]string
 
-// RuleThat returns the expression of a payload's rule that uses the field in that way, or nothing.
-func (s *Schema) RuleThat(use Use, field *protogen.Field) string {
-	return s.uses[fieldUse{field.Desc.FullName(), use}]
+// ExpressionUsing returns a CEL rule that uses the field in that way, or "". It knows the
+// rules that have been read, which after loading a schema are those of all its payloads.
+func (r *Reader) ExpressionUsing(use Use, field *protogen.Field) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cel.uses[fieldUse{field.Desc.FullName(), use}]
 }
 
-func (uses fieldUses) record(expression string, checked *ast.AST) {
-	for _, e := range ast.MatchDescendants(ast.NavigateAST(checked), ast.KindMatcher(ast.SelectKind)) {
-		if use, ok := useOf(e); ok {
-			message := protoreflect.FullName(e.Children()[0].Type().TypeName())
-			uses[fieldUse{message.Append(protoreflect.Name(e.AsSelect().FieldName())), use}] = oneLine(expression)
+func (uses fieldUses) record(expression *Expression) {
+	for _, selection := range ast.MatchDescendants(ast.NavigateAST(expression.Checked), ast.KindMatcher(ast.SelectKind)) {
+		if use, ok := useOf(selection); ok {
+			message := protoreflect.FullName(selection.Children()[0].Type().TypeName())
+			field := message.Append(protoreflect.Name(selection.AsSelect().FieldName()))
+			uses[fieldUse{field, use}] = OneLine(expression.Text)
 		}
 	}
 }
@@ -60,7 +64,7 @@ func useOf(selection ast.NavigableExpr) (use Use, ok bool) {
 	return 0, false
 }
 
-// isNegated reports whether e's being false can only help its rule to pass.
+// isNegated reports whether a false result of e can only help its rule to pass.
 func isNegated(e ast.NavigableExpr) bool {
 	negated := false
 	for parent, ok := e.Parent(); ok; parent, ok = parent.Parent() {

@@ -1,4 +1,4 @@
-package constraint_test
+package validation_test
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/schematest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 func load(t *testing.T, syntax, text string) *model.Schema {
@@ -36,12 +36,12 @@ func TestARuleCostsTheSameInALargerFile(t *testing.T) {
 				fmt.Fprintf(&nested, event, i, fields)
 			}
 			schema := load(t, syntax, "enum Kind { NONE = 0; ONE = 1; TWO = 2; } message All {"+nested.String()+"}")
-			rules, next := constraint.NewIndex(schema), 0
+			rules, next := schema.Rules, 0
 			// The run that is not counted does what is done once for a schema.
 			return testing.AllocsPerRun(1, func() {
 				payload := schema.Events()[next].Payload
 				next++
-				if rules.Validate(dynamicpb.NewMessage(payload.Desc)) == nil || !rules.HoldsWhatever("size(this.own) == 0", payload, nil) {
+				if rules.Validate(dynamicpb.NewMessage(payload.Desc)) == nil || !rules.AlwaysHolds("size(this.own) == 0", payload, nil) {
 					t.Errorf("%s: wrong verdict", syntax)
 				}
 			})
@@ -56,13 +56,13 @@ func TestARuleMayNameATypeThatNoFieldHas(t *testing.T) {
 	schema := load(t, `syntax = "proto3"`, `enum Level { NONE = 0; HIGH = 1; }
 message Low { option (cloudevents.event).type = "low"; option (buf.validate.message).cel_expression = "this.n < p.Level.HIGH"; int32 n = 1; }
 message High { option (cloudevents.event).type = "high"; option (buf.validate.message).cel_expression = "this.n >= p.Level.HIGH"; int32 n = 1; }`)
-	rules := constraint.NewIndex(schema)
+	rules := schema.Rules
 	for _, event := range schema.Events() {
-		want, rule := event.Type == "low", constraint.Expressions(event.Payload)[0].GetExpression()
+		want, rule := event.Type == "low", validation.MessageCEL(event.Payload)[0].GetExpression()
 		if err := rules.Validate(dynamicpb.NewMessage(event.Payload.Desc)); (err == nil) != want {
 			t.Errorf("%s: %v", rule, err)
 		}
-		if got := rules.HoldsWhatever(rule, event.Payload, nil); got != want {
+		if got := rules.AlwaysHolds(rule, event.Payload, nil); got != want {
 			t.Errorf("%s holds: %v", rule, got)
 		}
 	}
