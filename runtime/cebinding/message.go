@@ -82,7 +82,7 @@ func (m *message) add(header, value string) bool {
 				m.tracing[i] = strings.TrimPrefix(m.tracing[i]+","+value, ",")
 			}
 		}
-	default:
+	case !m.http:
 		m.unusual.Note(header, value)
 	}
 	return true

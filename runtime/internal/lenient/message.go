@@ -14,7 +14,7 @@ import (
 )
 
 // Headers collects the headers that a protocol binding does not define, but that
-// Spring Cloud Stream sends. The zero value is ready to use.
+// Spring Cloud Stream sends through brokers. The zero value is ready to use.
 type Headers struct {
 	// fields has the attributes that came with the prefix of another binding.
 	fields      []format.Field
