@@ -79,7 +79,7 @@ func WithEncoding(encoding Encoding) EventOption {
 	return func(a *Attributes) { a.DataContentType = string(encoding) }
 }
 
-// Cause is any event: an [*Event], a generated event, or their [Attributes].
+// Cause is any kind of event: an [*Event], a generated event, or their [Attributes].
 type Cause interface{ attributes() Attributes }
 
 func (a Attributes) attributes() Attributes { return a }

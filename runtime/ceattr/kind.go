@@ -59,7 +59,8 @@ func (k Kind) Check(text string) error {
 	return err
 }
 
-// mismatch quotes a bounded part of text, which can come from anywhere and ends up in logs.
+// mismatch returns the error for text that is not of the given kind. It quotes only
+// the start of text, which can come from anywhere and ends up in logs.
 func mismatch(kind Kind, text, why string) error {
 	return fmt.Errorf("%.80q is not a valid %v: %s", text, kind, why)
 }

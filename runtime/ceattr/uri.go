@@ -23,7 +23,7 @@ var (
 	hostChars     = newCharset(plain + "%")
 	portChars     = newCharset(digits)
 	pathChars     = newCharset(plain + "%:@/?")
-	// Any run of these is a URI-reference, whichever components it falls into.
+	// Any text made only of these characters is a URI-reference.
 	harmlessChars = newCharset(plain + "/?")
 )
 
@@ -46,8 +46,8 @@ func (set *charset) holds(text string) bool {
 	return true
 }
 
-// fault says why part is not made of the set's characters and whole escapes, or returns "".
-func (set *charset) fault(part string) string {
+// problem says why part is not made of the set's characters and percent-escapes. It returns "" if it is.
+func (set *charset) problem(part string) string {
 	for i, c := range []byte(part) {
 		if !set[c] {
 			r, _ := utf8.DecodeRuneInString(part[i:])
@@ -66,7 +66,7 @@ func checkURI(text string, needScheme bool) error {
 	if !needScheme && harmlessChars.holds(text) {
 		return nil
 	}
-	why := uriFault(text, needScheme)
+	why := uriProblem(text, needScheme)
 	switch {
 	case why == "":
 		return nil
@@ -77,10 +77,10 @@ func checkURI(text string, needScheme bool) error {
 	}
 }
 
-func uriFault(text string, needScheme bool) string {
+func uriProblem(text string, needScheme bool) string {
 	rest, fragment, _ := strings.Cut(text, "#")
 	if i := strings.IndexAny(rest, ":/?"); i >= 0 && rest[i] == ':' {
-		if !letterChars[rest[0]] || schemeChars.fault(rest[:i]) != "" {
+		if !letterChars[rest[0]] || schemeChars.problem(rest[:i]) != "" {
 			return "the text before the first colon is not a scheme"
 		}
 		rest = rest[i+1:]
@@ -92,36 +92,36 @@ func uriFault(text string, needScheme bool) string {
 		if end := strings.IndexAny(authority, "/?"); end >= 0 {
 			authority, rest = authority[:end], authority[end:]
 		}
-		if why := authorityFault(authority); why != "" {
+		if why := authorityProblem(authority); why != "" {
 			return why
 		}
 	}
-	if why := pathChars.fault(rest); why != "" {
+	if why := pathChars.problem(rest); why != "" {
 		return why
 	}
-	return pathChars.fault(fragment)
+	return pathChars.problem(fragment)
 }
 
-func authorityFault(authority string) string {
+func authorityProblem(authority string) string {
 	if userinfo, rest, ok := strings.Cut(authority, "@"); ok {
-		if why := userinfoChars.fault(userinfo); why != "" {
+		if why := userinfoChars.problem(userinfo); why != "" {
 			return why
 		}
 		authority = rest
 	}
 	host := authority
 	if i := strings.LastIndexByte(authority, ':'); i > strings.LastIndexByte(authority, ']') {
-		if portChars.fault(authority[i+1:]) != "" {
+		if portChars.problem(authority[i+1:]) != "" {
 			return "the port is not a number"
 		}
 		host = authority[:i]
 	}
 	if !strings.HasPrefix(host, "[") || !strings.HasSuffix(host, "]") {
-		return hostChars.fault(host)
+		return hostChars.problem(host)
 	}
 	literal := host[1 : len(host)-1]
 	if address, err := netip.ParseAddr(literal); err != nil || !address.Is6() {
 		return "the host in brackets is not an IPv6 address"
 	}
-	return userinfoChars.fault(literal)
+	return userinfoChars.problem(literal)
 }

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Part is a piece of a template. One without text leaves a gap.
+// Part is a piece of a template. If a part has no text, the template stays unresolved and the event is invalid.
 type Part struct{ field, text string }
 
 // Scalar is the Go type of a field that a placeholder can name. Enums come as their names.
@@ -41,7 +41,7 @@ func Field[T Scalar](path string, value T) Part {
 	return Part{path, fmt.Sprint(value)}
 }
 
-// If leaves a gap unless the field is present.
+// If empties the part unless the field is present.
 func (p Part) If(present bool) Part {
 	if !present {
 		p.text = ""

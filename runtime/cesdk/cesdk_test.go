@@ -167,3 +167,18 @@ func TestHandler(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventThatOnlySDKGoAcceptsIsReadAndCorrected(t *testing.T) {
+	in := cloudevents.NewEvent()
+	in.SetID("i")
+	in.SetType("t")
+	in.SetSource("/orders?filter=[a b]")
+	in.SetSubject("a\nb")
+	e, err := cesdk.FromSDK(in)
+	if err != nil || e.Source != in.Source() || e.Subject != in.Subject() {
+		t.Fatalf("FromSDK = %v, %v", e, err)
+	}
+	if out, err := cesdk.ToSDK(e); err != nil || out.Source() != "/orders?filter=%5Ba%20b%5D" || out.Subject() != "a%0Ab" {
+		t.Errorf("ToSDK = %v, %v", out, err)
+	}
+}

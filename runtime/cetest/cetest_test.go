@@ -76,3 +76,14 @@ func TestRecorderRefusesInvalidEventsAndCopiesTheRest(t *testing.T) {
 		t.Errorf("recorded %q", got)
 	}
 }
+
+func TestRecorderCorrectsAReceivedEvent(t *testing.T) {
+	var received runtime.Event
+	if err := received.UnmarshalJSON([]byte(`{"specversion":"1.0","id":"i","source":"a b","type":"t"}`)); err != nil {
+		t.Fatal(err)
+	}
+	var recorder cetest.Recorder
+	if err := runtime.Forward(&recorder).Handle(t.Context(), &received); err != nil || recorder.Events()[0].Source != "a%20b" {
+		t.Errorf("recorded %v (%v)", recorder.Events(), err)
+	}
+}

@@ -22,8 +22,8 @@ type jsonReader struct {
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
-// Repeated names and broken text are judged where they occur: a payload is
-// passed on as it was written, for its own decoder to judge.
+// The decoder accepts repeated names and invalid UTF-8. In attributes, package
+// lenient deals with them. In a payload, that is left to the payload's own decoder.
 var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 func newJSONReader(body []byte) *jsonReader {

@@ -67,7 +67,8 @@ func Attributes(v *format.Version, fields []format.Field) ([]format.Field, error
 		fields = from01(fields)
 	}
 	var names []string
-	values := map[string][]ceattr.Value{}
+	values := map[string][]ceattr.Value{} // The different values that were sent for each name.
+	seen := map[[2]string]bool{}
 	for _, field := range fields {
 		kind, text := field.Value.Kind(), field.Value.String()
 		if isIdentity(field.Name) && (kind == format.KindJSON || kind == ceattr.KindBoolean) {
@@ -76,12 +77,12 @@ func Attributes(v *format.Version, fields []format.Field) ([]format.Field, error
 		if v.IsCore(field.Name) || field.Value.Validate() != nil {
 			field.Value = ceattr.String(text)
 		}
-		earlier := values[field.Name]
-		if len(earlier) == 0 {
+		if values[field.Name] == nil {
 			names = append(names, field.Name)
 		}
-		if !slices.ContainsFunc(earlier, func(value ceattr.Value) bool { return value.String() == text }) {
-			values[field.Name] = append(earlier, field.Value)
+		if pair := [2]string{field.Name, text}; !seen[pair] {
+			seen[pair] = true
+			values[field.Name] = append(values[field.Name], field.Value)
 		}
 	}
 
