@@ -16,14 +16,14 @@ import (
 // that the caller's options have left empty.
 type Draft struct {
 	attributes *runtime.Attributes
-	gaps       []gap
+	unresolved []unresolvedTemplate
 	// pending has the extensions that are not in attributes yet. Adding one copies the set, so they are added together.
 	pending      [4]ceattr.Extension
 	pendingCount int
 }
 
-// gap is an attribute whose template could not be filled in.
-type gap struct{ attribute, field string }
+// unresolvedTemplate is an attribute whose template names an empty or unset field.
+type unresolvedTemplate struct{ attribute, field string }
 
 // Draft starts an event in a, and applies the caller's options to it.
 func (s *Spec) Draft(a *runtime.Attributes, opts []runtime.EventOption) Draft {
@@ -75,16 +75,17 @@ func (d *Draft) Finish() State {
 	d.addPending()
 	a := d.attributes
 	// A random id in place of a template's would defeat the receiver's de-duplication.
-	if a.ID == "" && !slices.ContainsFunc(d.gaps, func(g gap) bool { return g.attribute == "id" }) {
+	isID := func(t unresolvedTemplate) bool { return t.attribute == "id" }
+	if a.ID == "" && !slices.ContainsFunc(d.unresolved, isID) {
 		a.ID = uuid.Must(uuid.NewV7()).String() // crypto/rand never returns an error.
 	}
 	if a.Time.IsZero() {
 		a.Time = time.Now().UTC()
 	}
-	if d.gaps == nil {
+	if d.unresolved == nil {
 		return State{}
 	}
-	return State{flaws: &flaws{gaps: d.gaps}}
+	return State{problems: &problems{unresolvedTemplates: d.unresolved}}
 }
 
 func (d *Draft) fill(target *string, attribute string, template []Part) {
@@ -93,21 +94,21 @@ func (d *Draft) fill(target *string, attribute string, template []Part) {
 	}
 	for _, part := range template {
 		if part.text == "" {
-			d.gaps = append(d.gaps, gap{attribute, part.field})
+			d.unresolved = append(d.unresolved, unresolvedTemplate{attribute, part.field})
 			return
 		}
 	}
 	*target = render(template)
 }
 
-// checkGaps reports the first gap that the caller has not filled since.
-func (f *flaws) checkGaps(a *runtime.Attributes) error {
-	if f == nil {
+// checkTemplates reports the first unresolved template whose attribute the caller has not set since.
+func (p *problems) checkTemplates(a *runtime.Attributes) error {
+	if p == nil {
 		return nil
 	}
-	for _, g := range f.gaps {
+	for _, t := range p.unresolvedTemplates {
 		var filled bool
-		switch g.attribute {
+		switch t.attribute {
 		case "id":
 			filled = a.ID != ""
 		case "source":
@@ -115,10 +116,10 @@ func (f *flaws) checkGaps(a *runtime.Attributes) error {
 		case "subject":
 			filled = a.Subject != ""
 		default:
-			_, filled = lookUp(a, g.attribute)
+			_, filled = lookUp(a, t.attribute)
 		}
 		if !filled {
-			return fmt.Errorf("%s: its template needs {%s}, which was empty or unset when the event was made", g.attribute, g.field)
+			return fmt.Errorf("%s: its template needs {%s}, which was empty or unset when the event was made", t.attribute, t.field)
 		}
 	}
 	return nil

@@ -39,14 +39,15 @@ type Extension struct {
 // State is what a typed event remembers of how it was made.
 type State struct {
 	raw *runtime.Event
-	// flaws is nil for nearly every event, and a pointer keeps them small.
-	flaws *flaws
+	// problems is nil for nearly every event. It is a pointer to keep events small.
+	problems *problems
 }
 
-type flaws struct {
-	gaps []gap
-	// lost is the value that decoding could not represent.
-	lost string
+// problems are reasons to refuse an event that its fields no longer show.
+type problems struct {
+	unresolvedTemplates []unresolvedTemplate
+	// droppedValue describes a received value that the payload could not hold, if there was one.
+	droppedValue string
 }
 
 // Raw returns the event as it was received, or nil for one built here.
@@ -66,8 +67,9 @@ func (s *Spec) Validate(a *runtime.Attributes, payload proto.Message, state Stat
 
 // Encode validates the event and encodes its payload.
 func (s *Spec) Encode(a *runtime.Attributes, payload proto.Message, state State) (*runtime.Event, error) {
-	if state.flaws != nil && state.flaws.lost != "" {
-		return nil, invalid(a, fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.flaws.lost), false)
+	if state.problems != nil && state.problems.droppedValue != "" {
+		err := fmt.Errorf("data: %s, so encoding would change the event; forward Raw() instead", state.problems.droppedValue)
+		return nil, invalid(a, err, false)
 	}
 	e, err := runtime.Sendable(&runtime.Event{Attributes: *a})
 	if err = s.check(a, err, payload, state); err != nil {
@@ -90,11 +92,11 @@ func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.De
 	if e == nil {
 		return State{}, &runtime.InvalidEventError{Err: errors.New("the event is nil")}
 	}
-	options := resolve(opts)
-	var lost string
+	options := decodeSettings(opts)
+	var droppedValue string
 	err := s.checkAttributes(&e.Attributes)
 	if err == nil {
-		lost, err = s.unmarshal(e, payload, codec.DecodeOptions{RefuseUnknownFields: options.RefuseUnknownFields})
+		droppedValue, err = s.unmarshal(e, payload, codec.DecodeOptions{RefuseUnknownFields: options.RefuseUnknownFields})
 	}
 	if err == nil && !options.SkipRules {
 		err = inPayload(s.Rules.Validate(payload))
@@ -102,15 +104,15 @@ func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.De
 	if err != nil {
 		return State{}, invalid(&e.Attributes, err, true)
 	}
-	if lost != "" {
-		return State{e, &flaws{lost: lost}}, nil
+	if droppedValue != "" {
+		return State{raw: e, problems: &problems{droppedValue: droppedValue}}, nil
 	}
 	return State{raw: e}, nil
 }
 
-func resolve(opts []runtime.DecodeOption) runtime.DecodeSettings {
+func decodeSettings(opts []runtime.DecodeOption) runtime.DecodeSettings {
 	if len(opts) == 0 {
-		return runtime.DecodeSettings{} // Spares the usual call an allocation.
+		return runtime.DecodeSettings{} // The variable below is allocated on the heap.
 	}
 	var options runtime.DecodeSettings
 	for _, apply := range opts {
@@ -126,7 +128,7 @@ func (s *Spec) check(a *runtime.Attributes, specificationErr error, payload prot
 	if !payload.ProtoReflect().IsValid() {
 		return errors.New("data: the payload is nil")
 	}
-	err := state.flaws.checkGaps(a)
+	err := state.problems.checkTemplates(a)
 	switch {
 	case err != nil:
 	case a.Type == "":
