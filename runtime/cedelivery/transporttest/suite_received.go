@@ -1,0 +1,58 @@
+package transporttest
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
+
+func init() {
+	queueSuite["an unusual event is forwarded and resent"] = testUnusualEventIsForwarded
+	rawSuite["an unusual message is handled and resent"] = testUnusualMessageIsKept
+}
+
+// unusualEvent breaks the specification in ways that a receiver tolerates.
+const unusualEvent = `{"specversion":"0","id":0,"source":"Order Service","type":"order placed","dataschema":"#",` +
+	`"subject":"a\r\nce-id: 1","x\r\nce-id":{"a":1},"time":"2026-03-01T09:30:00","data":{}}`
+
+func readUnusualEvent(t *testing.T) *runtime.Event {
+	e := new(runtime.Event)
+	Check(t, e.UnmarshalJSON([]byte(unusualEvent)))
+	return e
+}
+
+func testUnusualEventIsForwarded(t *testing.T, q Queue) {
+	received := readUnusualEvent(t)
+	Check(t, runtime.Forward(q).Handle(t.Context(), received))
+	corrected, err := runtime.Sendable(received)
+	Check(t, err)
+	deadLetterAndResend(t, q, corrected)
+}
+
+func testUnusualMessageIsKept(t *testing.T, topic RawTopic) {
+	topic.SendRaw(t, nil, []byte(unusualEvent))
+	deadLetterAndResend(t, topic, readUnusualEvent(t))
+}
+
+// deadLetterAndResend checks that the one event in q is want, at every step of its way through the dead letters.
+func deadLetterAndResend(t *testing.T, q Queue, want *runtime.Event) {
+	check := func(got *runtime.Event) {
+		if got == nil || got.String() != want.String() {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	var fixed atomic.Bool
+	l := refuseUnless(&fixed)
+	consumer := Start(t, q, Billing, runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {
+		check(e)
+		return l.Handle(ctx, e)
+	}), Quick)
+	check(AwaitLetters(t, consumer.Consumer, 1)[0].Event)
+	fixed.Store(true)
+	ResendAll(t, consumer.Consumer, 1)
+	l.Await(t, 1)
+	consumer.Stop(t)
+	l.WantExactly(t, 1)
+}
