@@ -37,8 +37,11 @@ interop-tools:
 bench:
 	cd integration && go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./... | go run ./bench/table
 
+# Go does not always record a version, so the linker sets it. In a source archive, git has written it to a file.
+VERSION ?= $(shell if [ -e .git ]; then git describe --tags --always --dirty; else grep -v Format internal/dist/commit.txt; fi)
+
 install:
-	go install ./cmd/protoc-gen-cloudevents
+	go install -ldflags '-X main.version=$(VERSION)' ./cmd/...
 
 # Writes archives and their checksums to dist/.
 dist:

@@ -36,7 +36,7 @@ const (
 // errBreaking ends a command that has reported breaking changes.
 var errBreaking = errors.New("breaking changes found")
 
-// version is set by the linker in release archives.
+// version is set by the linker, in make install and make dist.
 var version string
 
 type commandLine struct {

@@ -90,12 +90,16 @@ managed:
   override: [{file_option: go_package_prefix, value: ` + scratch.Path + `/gen}]
 `
 	m.Write("buf.gen.yaml", configuration)
-	refusal, err := m.Command(buf, "generate", "--path", "proto/shared").CombinedOutput()
-	mend := regexp.MustCompile(`(?s)  disable:.*\.proto\n`).Find(refusal)
-	if err == nil || mend == nil {
+	refusal, err := m.Command(buf, "generate").CombinedOutput()
+	fix := regexp.MustCompile(`(?s)  disable:.*?validate\.proto\n`).Find(refusal)
+	if err == nil || fix == nil {
 		t.Fatalf("managed mode gave %v: %s", err, refusal)
 	}
-	m.Write("buf.gen.yaml", configuration+string(mend))
+	// buf prints the answer for each directory, and those import different files.
+	if forms := strings.Count(string(refusal), "disable:"); forms != strings.Count(string(refusal), string(fix)) {
+		t.Errorf("the fix has several forms: %s", refusal)
+	}
+	m.Write("buf.gen.yaml", configuration+string(fix))
 	m.Run(buf, "generate")
 	m.Go("vet", "./gen/...")
 	got := takeOutput(t, m, "gen")

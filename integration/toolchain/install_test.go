@@ -99,9 +99,18 @@ func (n newcomer) exchange() {
 	}
 }
 
+func (n newcomer) wantVersionOfClone() {
+	n.t.Helper()
+	want := "protoc-gen-cloudevents " + n.shell(n.clone, "git describe --always")
+	if got := n.shell(n.shop, "protoc-gen-cloudevents --version"); got != want {
+		n.t.Errorf("--version printed %q, want %q", got, want)
+	}
+}
+
 func TestInteropInstallFromAClone(t *testing.T) {
 	n := arrive(t)
 	n.follow("README.md", "generate")
+	n.wantVersionOfClone()
 	n.exchange()
 }
 
@@ -124,9 +133,9 @@ func TestInteropInstallFromAnArchive(t *testing.T) {
 	// A file that only an earlier version had.
 	n.shell(n.shop, `mkdir -p "$1" && echo 'package removed' > "$1/removed.go"`, "../protoc-gen-cloudevents-source/runtime")
 	n.follow("docs/install.md", "sha256sum")
-	if version := n.shell(n.shop, "protoc-gen-cloudevents --version"); !strings.HasSuffix(version, n.shell(n.clone, "git describe --always")) {
-		t.Errorf("version = %s", version)
-	}
+	n.wantVersionOfClone()
+	n.shell(n.shop, `rm "$GOBIN"/* && make -C ../protoc-gen-cloudevents-source install`)
+	n.wantVersionOfClone()
 	n.shell(n.shop, "protoc-gen-cloudevents generate --opt module=example.com/shop orders.proto")
 	n.exchange()
 }

@@ -1,6 +1,6 @@
-// Command dist builds release archives in dist/ for the platforms named, as in
-// linux/amd64, with an archive of the source and a file of checksums. All of
-// them come from the last commit, so that the plugin and the runtime match.
+// Command dist writes a release to dist/: an archive of the programs in cmd/ for
+// each platform named, as in linux/amd64, an archive of the source, and checksums.
+// All of them come from the last commit, so that the programs and the runtime match.
 package main
 
 import (
@@ -102,7 +102,7 @@ func binaryArchive(tree, platform, version string) (suffix string, content []byt
 	goos, goarch, _ := strings.Cut(platform, "/")
 	environment := []string{"CGO_ENABLED=0", "GOOS=" + goos, "GOARCH=" + goarch}
 	args := append([]string{"build", "-C", tree, "-ldflags", "-s -X main.version=" + version, "-o", dir}, strings.Fields(*buildFlags)...)
-	if _, err := run(environment, "go", append(args, "./cmd/"+name)...); err != nil {
+	if _, err := run(environment, "go", append(args, "./cmd/...")...); err != nil {
 		return "", nil, err
 	}
 	extension, pack := ".tar.gz", packTar

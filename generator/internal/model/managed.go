@@ -11,25 +11,28 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
 
+// managedModeFix always covers both files. buf runs a plugin once for each directory and prints
+// every answer, and those must not differ with what each directory happens to import.
+const managedModeFix = `managed:
+  enabled: true
+  disable:
+    - file_option: go_package
+      path: cloudevents/options.proto
+    - file_option: go_package
+      path: buf/validate/validate.proto
+`
+
 // checkImportPaths notices when buf's managed mode has moved the annotations to a Go package that does not exist.
 func checkImportPaths(plugin *protogen.Plugin) Problems {
-	var moved []*protogen.File
+	var problems Problems
 	for _, original := range []protoreflect.FileDescriptor{cloudevents.File_cloudevents_options_proto, validate.File_buf_validate_validate_proto} {
 		file := plugin.FilesByPath[original.Path()]
 		if file != nil && goPackageOf(file.Desc) != goPackageOf(original) && string(file.GoImportPath) != goPackageOf(original) {
-			moved = append(moved, file)
+			problems.add(importOf(plugin, file), "the go_package of %s was rewritten to %q, which does not exist. If buf's managed mode did that, add this to buf.gen.yaml:\n\n%s",
+				file.Desc.Path(), goPackageOf(file.Desc), managedModeFix)
+			break
 		}
 	}
-	if len(moved) == 0 {
-		return nil
-	}
-	mend := "managed:\n  enabled: true\n  disable:"
-	for _, file := range moved {
-		mend += "\n    - file_option: go_package\n      path: " + file.Desc.Path()
-	}
-	var problems Problems
-	problems.add(importOf(plugin, moved[0]), "the go_package of %s was rewritten to %q, where its Go code is not. If buf's managed mode did that, add this to buf.gen.yaml:\n\n%s\n",
-		moved[0].Desc.Path(), goPackageOf(moved[0].Desc), mend)
 	return problems
 }
 
