@@ -30,7 +30,7 @@ func startApacheKafka(t testing.TB) *kafkaServer {
 	dir, port, controllerPort := t.TempDir(), strconv.Itoa(freePort(t)), strconv.Itoa(freePort(t))
 	s := &kafkaServer{address: "127.0.0.1:" + port}
 	s.start = func(t testing.TB) {
-		broker := exec.Command("./kafka.sh", dir, port, controllerPort)
+		broker := exec.Command("../kafka/kafka.sh", dir, port, controllerPort)
 		log, err := os.Create(dir + "/output")
 		check(t, err)
 		defer log.Close()

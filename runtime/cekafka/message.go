@@ -4,35 +4,35 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"iter"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
 )
 
-// message is a record that is not settled yet.
+// message is a record that is not acknowledged yet. It implements [cedelivery.Message].
 type message struct {
-	delivery.Task
-	letters       *letterStore
-	partition     *partition
-	before, after *message
-	at            kgo.EpochOffset
+	cedelivery.Delivery
+	partition *partition
+	at        kgo.EpochOffset
 
 	// record is part of a fetched batch, until original takes its place.
 	record   *kgo.Record
 	original *cedelivery.DeadLetter
+
+	// These are guarded by the partition's lock.
+	before, after *message
+	saved         *retryState
 }
 
-func newMessage(r *kgo.Record, p *partition, letters *letterStore) *message {
-	m := &message{letters: letters, partition: p, at: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset}, record: r}
-	m.Message, m.Scope, m.Size = m, p.scope, sizeOf(r)
-	if r.Topic == letters.resent {
-		m.record, m.original = nil, new(parseLetter(r))
-		m.Event, m.Err = protocol.Read(delivery.Pairs(m.original.Headers), m.original.Body)
+func newMessage(r *kgo.Record, p *partition) *message {
+	m := &message{partition: p, at: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset}}
+	m.Message, m.Size = m, sizeOf(r)
+	if r.Topic == p.member.topics.resent {
+		m.original = new(parseLetter(r))
+		m.Event, m.Err = protocol.Read(cedelivery.HeaderPairs(m.original.Headers), m.original.Body)
 	} else {
+		m.record = r
 		m.Event, m.Err = protocol.Read(headerPairs(r), r.Value)
 	}
 	if m.Err == nil {
@@ -44,7 +44,7 @@ func newMessage(r *kgo.Record, p *partition, letters *letterStore) *message {
 	return m
 }
 
-// Detach implements [delivery.Borrower].
+// Detach implements [cedelivery.Detacher].
 func (m *message) Detach() {
 	if m.record == nil {
 		return
@@ -55,54 +55,27 @@ func (m *message) Detach() {
 	}
 }
 
-// Bury implements [delivery.Message].
-func (m *message) Bury(ctx context.Context, letter cedelivery.DeadLetter) error {
-	letter.Origin, letter.Headers, letter.Key, letter.Body = m.original.Origin, m.original.Headers, m.original.Key, m.original.Body
-	if letter.Origin == "" {
-		letter.Origin = fmt.Sprintf("%s/%d@%d", m.partition.topic, m.partition.number, m.at.Offset)
-	}
-	return m.letters.store(ctx, letter)
-}
-
-// Settle implements [delivery.Message].
-func (m *message) Settle() {
+func (m *message) Acknowledge() {
 	m.partition.mu.Lock()
 	defer m.partition.mu.Unlock()
 	m.partition.unlink(m)
 }
 
-// headerPairs yields copies of a record's headers, which share one allocation.
-func headerPairs(r *kgo.Record) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		var text strings.Builder
-		size := 0
-		for _, h := range r.Headers {
-			size += len(h.Key) + len(h.Value)
-		}
-		text.Grow(size)
-		for _, h := range r.Headers {
-			start := text.Len()
-			text.WriteString(h.Key)
-			text.Write(h.Value)
-			if both := text.String()[start:]; !yield(both[:len(h.Key)], both[len(h.Key):]) {
-				return
-			}
-		}
-	}
+func (m *message) SaveRetry(state cedelivery.RetryState) {
+	m.partition.mu.Lock()
+	defer m.partition.mu.Unlock()
+	m.saved, m.partition.changed = new(storedRetryState(state)), true
 }
 
-func copyRecord(r *kgo.Record) cedelivery.DeadLetter {
-	copied := cedelivery.DeadLetter{Headers: make([]cedelivery.Header, 0, len(r.Headers)), Key: bytes.Clone(r.Key), Body: bytes.Clone(r.Value)}
-	for name, value := range headerPairs(r) {
-		copied.Headers = append(copied.Headers, cedelivery.Header{Name: name, Value: value})
+func (m *message) StoreDeadLetter(ctx context.Context, letter cedelivery.DeadLetter) error {
+	letter.Origin, letter.Headers, letter.Key, letter.Body = m.original.Origin, m.original.Headers, m.original.Key, m.original.Body
+	if letter.Origin == "" {
+		letter.Origin = origin(m.partition.partitionID, m.at.Offset)
 	}
-	return copied
+	owner := m.partition.member
+	return produceOne(ctx, owner.groupClient, letterRecord(owner.topics.dead, letter))
 }
 
-// parseLetter reads a stored dead letter, but for its Event.
-func parseLetter(r *kgo.Record) cedelivery.DeadLetter {
-	stored := copyRecord(r)
-	letter := delivery.ParseLetter(stored.Headers)
-	letter.Key, letter.Body = stored.Key, stored.Body
-	return letter
+func origin(id partitionID, offset int64) string {
+	return fmt.Sprintf("%s/%d@%d", id.topic, id.number, offset)
 }

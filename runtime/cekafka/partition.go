@@ -1,11 +1,12 @@
 package cekafka
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 )
 
 type partitionID struct {
@@ -13,51 +14,47 @@ type partitionID struct {
 	number int32
 }
 
-// partition tracks which records of an assigned partition are settled. Only
-// records that were read can be unsettled, so gaps in the offsets do no harm.
+// partition tracks which records of an assigned partition are acknowledged. Only
+// records that were read can be pending, so gaps in the offsets do no harm.
 type partition struct {
 	partitionID
-	scope *delivery.Scope
+	member *member
+	claim  *cedelivery.Partition
+	stored storedProgress // Guarded by the member's commit lock.
 
 	mu          sync.Mutex
 	next        kgo.EpochOffset // Just past the last record that was read.
-	first, last *message        // The unsettled records, in order.
-	inherited   progress        // From the previous owner, less what has been passed.
-	changed     bool            // Since the last commit.
+	first, last *message        // The unacknowledged records, in order.
+	inherited   progress        // From the previous owner, less what has been read since.
+	changed     bool            // Since the last checkpoint.
+	// rewinds counts the times that the broker turned out to have lost records.
+	rewinds int
+	// started is set before the first record goes to the consumer, and released
+	// when the partition is given up in good order.
+	started, released bool
 }
 
-// inherit starts the partition at a commit, unless reading has begun.
-func (p *partition) inherit(commit progress) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.first == nil && !p.changed {
-		p.inherited, p.next.Offset = commit, commit.offset
-	}
-}
-
-// admit notes that r was read, and reports whether it has to be handled. If so,
-// m stands for it until it is unlinked.
-func (p *partition) admit(r *kgo.Record, m *message) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if r.Offset < p.next.Offset {
+// admit notes that the record of m was read, and reports whether it has to be
+// handled. If so, m is pending until it is acknowledged. It needs the lock.
+func (p *partition) admit(m *message, isControl bool) bool {
+	offset := m.at.Offset
+	if offset < p.next.Offset {
 		// The log was cut or made anew, so nothing that is known of it still holds.
 		for p.first != nil {
 			p.unlink(p.first)
 		}
-		p.inherited.settled = nil
+		p.forgetInherited()
+	} else if m.at.Epoch > p.inherited.Epoch && len(p.inherited.Acknowledged)+len(p.inherited.Retries) > 0 {
+		p.forgetInherited()
 	}
-	p.next, p.changed = kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}, true
-	if r.LeaderEpoch > p.inherited.epoch {
-		p.inherited.settled = nil
-	}
-	spans := p.inherited.settled
-	for len(spans) > 0 && spans[0].end <= r.Offset {
-		spans = spans[1:]
-	}
-	p.inherited.settled = spans
-	if r.Attrs.IsControl() || len(spans) > 0 && r.Offset >= spans[0].start {
+	p.next, p.changed = kgo.EpochOffset{Epoch: m.at.Epoch, Offset: offset + 1}, true
+	p.inherited.Acknowledged = p.inherited.Acknowledged.from(offset)
+	if isControl || p.inherited.Acknowledged.contains(offset) {
 		return false
+	}
+	if state, ok := p.inherited.Retries[offset]; ok {
+		delete(p.inherited.Retries, offset)
+		m.saved, m.Retry = new(state), state.restore()
 	}
 	if m.before = p.last; p.last == nil {
 		p.first = m
@@ -68,6 +65,12 @@ func (p *partition) admit(r *kgo.Record, m *message) bool {
 	return true
 }
 
+func (p *partition) forgetInherited() {
+	p.inherited.Acknowledged, p.inherited.Retries = nil, nil
+	p.rewinds++
+}
+
+// unlink takes m out of the pending records, if it is among them. It needs the lock.
 func (p *partition) unlink(m *message) {
 	if m.before == nil && p.first != m {
 		return
@@ -85,39 +88,71 @@ func (p *partition) unlink(m *message) {
 	m.before, m.after, p.changed = nil, nil, true
 }
 
-// checkpoint returns what to commit, if anything has changed since the last one.
-func (p *partition) checkpoint() (at kgo.EpochOffset, metadata string, changed bool) {
+// start reports whether this is the first call.
+func (p *partition) start() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.changed {
-		return at, "", false
-	}
-	p.changed = false
-	if at = p.next; p.first != nil {
-		at = p.first.at
-	}
-	state := progress{offset: at.Offset, epoch: max(p.next.Epoch, p.inherited.epoch)}
-	add := func(start, end int64) {
-		if start < end {
-			state.settled = append(state.settled, span{start, end})
-		}
-	}
-	for m := p.first; m != nil; m = m.after {
-		if m.after != nil {
-			add(m.at.Offset+1, m.after.at.Offset)
-		} else {
-			add(m.at.Offset+1, p.next.Offset)
-		}
-	}
-	for _, s := range p.inherited.settled {
-		add(max(s.start, p.next.Offset), s.end)
-	}
-	return at, state.metadata(), true
+	first := !p.started
+	p.started = true
+	return first
 }
 
-// commitFailed has the next checkpoint tried again.
-func (p *partition) commitFailed() {
+func (p *partition) release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.changed = true
+	p.released = true
+}
+
+// interruptions returns the number of crashes in a row that the next owner should see.
+func (p *partition) interruptions() int {
+	ifThisOwnerCrashes := p.claim.Interruptions()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case !p.started:
+		return ifThisOwnerCrashes - 1 // A crash now would not be this partition's doing.
+	case p.released:
+		return 0
+	default:
+		return ifThisOwnerCrashes
+	}
+}
+
+// checkpoint is a partition's state at one moment.
+type checkpoint struct {
+	progress
+	at      kgo.EpochOffset
+	rewinds int
+}
+
+// checkpoint returns what to commit. Unless force is true, it returns false if
+// nothing has changed since the last call.
+func (p *partition) checkpoint(force bool) (checkpoint, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.changed && !force {
+		return checkpoint{}, false
+	}
+	p.changed = false
+	c := checkpoint{at: p.next, rewinds: p.rewinds}
+	if p.first != nil {
+		c.at = p.first.at
+	}
+	c.progress = progress{Offset: c.at.Offset, Epoch: max(p.next.Epoch, p.inherited.Epoch), Retries: retryStates{}}
+	maps.DeleteFunc(p.inherited.Retries, func(offset int64, _ retryState) bool { return offset < p.next.Offset })
+	maps.Copy(c.Retries, p.inherited.Retries)
+	for m := p.first; m != nil; m = m.after {
+		nextPending := p.next.Offset
+		if m.after != nil {
+			nextPending = m.after.at.Offset
+		}
+		c.Acknowledged = c.Acknowledged.add(m.at.Offset+1, nextPending)
+		if m.saved != nil {
+			c.Retries[m.at.Offset] = *m.saved
+		}
+	}
+	for _, s := range p.inherited.Acknowledged {
+		c.Acknowledged = c.Acknowledged.add(max(s.start, p.next.Offset), s.end)
+	}
+	return c, true
 }

@@ -1,0 +1,78 @@
+package cekafka
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
+)
+
+// NewConsumer returns the consumer that cfg names. It does not contact the cluster.
+//
+// While it runs, the consumer is a member of its group, through a client of its
+// own that has the options of the one given. It commits past an event only once
+// that is handled or stored as a dead letter, and never sees the records of
+// aborted transactions.
+func NewConsumer(client *kgo.Client, cfg ConsumerConfig) (*cedelivery.Consumer, error) {
+	if err := checkClient(client, cfg.Topic); err != nil {
+		return nil, fmt.Errorf("cekafka: %w", err)
+	}
+	topics, err := cfg.topicNames()
+	if err != nil {
+		return nil, fmt.Errorf("cekafka: %w", err)
+	}
+	return cedelivery.NewConsumer(&transport{client: client, topics: topics, group: cfg.Group, startAtEnd: cfg.StartAtEnd}, cfg.Policy)
+}
+
+// Consume is short for [NewConsumer] and [cedelivery.Consumer.Run].
+func Consume(ctx context.Context, client *kgo.Client, h runtime.Handler, cfg ConsumerConfig) error {
+	consumer, err := NewConsumer(client, cfg)
+	if err != nil {
+		return err
+	}
+	return consumer.Run(ctx, h)
+}
+
+// DeadLetters is short for [NewConsumer] and [cedelivery.Consumer.DeadLetters].
+func DeadLetters(ctx context.Context, client *kgo.Client, cfg ConsumerConfig) iter.Seq2[cedelivery.DeadLetter, error] {
+	consumer, err := NewConsumer(client, cfg)
+	if err != nil {
+		return cedelivery.ListingError(err)
+	}
+	return consumer.DeadLetters(ctx)
+}
+
+// Resend is short for [NewConsumer] and [cedelivery.Consumer.Resend], for every dead letter.
+func Resend(ctx context.Context, client *kgo.Client, cfg ConsumerConfig) (int, error) {
+	consumer, err := NewConsumer(client, cfg)
+	if err != nil {
+		return 0, err
+	}
+	return consumer.Resend(ctx, nil)
+}
+
+// transport implements [cedelivery.Transport].
+type transport struct {
+	client     *kgo.Client // The user's.
+	topics     topicNames
+	group      string
+	startAtEnd bool
+}
+
+func (t *transport) Describe() cedelivery.Description {
+	return cedelivery.Description{System: "kafka", Topic: t.topics.source, Consumer: t.group}
+}
+
+func (t *transport) Open(ctx context.Context, feed *cedelivery.Feed) (cedelivery.Session, error) {
+	m, err := t.join(ctx, feed)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{transport: t, feed: feed}
+	s.member.Store(m)
+	return s, nil
+}
