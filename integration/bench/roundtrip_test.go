@@ -19,7 +19,7 @@ import (
 // request, and reads, decodes and validates it again. No socket is involved.
 
 func BenchmarkRoundTripJSON(b *testing.B) {
-	for _, s := range append(subjects(small, medium, large), orders(small, medium, large)...) {
+	for _, s := range jsonSubjects(small, medium, large) {
 		measure(b, s.name, "ours", ourRoundTrip(s, runtime.EncodingJSON))
 		measure(b, s.name, "sdk-go", peerRoundTrip(context.Background(), s, jsonStack))
 	}

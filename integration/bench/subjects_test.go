@@ -22,7 +22,6 @@ type payload = proto.Message
 // peerPayload is a message of package benchpb, with the methods that the peers' plugins add.
 type peerPayload interface {
 	proto.Message
-	GetId() string
 	MarshalVT() ([]byte, error)
 	UnmarshalVT([]byte) error
 	Validate() error
@@ -41,18 +40,22 @@ type subject struct {
 	decode    func(*runtime.Event) error
 	marshal   func() ([]byte, error)
 	unmarshal func([]byte) error
-	validate  func() error
+	rules     ceimpl.Validator
 }
+
+func (s subject) validate() error { return s.rules.Validate(s.payload) }
 
 func newSubject[T any, M interface {
 	*T
-	peerPayload
+	proto.Message
+	GetId() string
 }, E cetest.Event](
-	name string, data M, spec *ceimpl.Spec,
+	name string, data M, eventType string,
 	construct func(M, ...runtime.EventOption) E, decode func(*runtime.Event, ...runtime.DecodeOption) (E, error),
 ) subject {
+	payloads := new(codec.Codec)
 	return subject{
-		name: name, eventType: spec.Type, payload: data,
+		name: name, eventType: eventType, payload: data,
 		empty: func() payload { return M(new(T)) },
 		describe: func(e *event.Event) {
 			e.SetSource("/bench")
@@ -64,12 +67,11 @@ func newSubject[T any, M interface {
 			_, err := decode(e)
 			return err
 		},
-		marshal: func() ([]byte, error) { return spec.Codec.EncodeJSON(data) },
+		marshal: func() ([]byte, error) { return payloads.EncodeJSON(data) },
 		unmarshal: func(text []byte) error {
-			_, err := spec.Codec.DecodeJSON(text, M(new(T)), codec.DecodeOptions{})
+			_, err := payloads.DecodeJSON(text, M(new(T)), codec.DecodeOptions{})
 			return err
 		},
-		validate: func() error { return spec.Rules.Validate(data) },
 	}
 }
 
@@ -86,11 +88,14 @@ func label(size int) string {
 func subjects(sizes ...int) []subject {
 	var all []subject
 	for _, size := range sizes {
-		all = append(all,
-			newSubject("text-"+label(size), benchpb.SampleTicket(size), benchpb.TicketSpec, benchpb.NewTicketEvent, benchpb.DecodeTicketEvent),
-			newSubject("numbers-"+label(size), benchpb.SampleTelemetry(size), benchpb.TelemetrySpec, benchpb.NewTelemetryEvent, benchpb.DecodeTelemetryEvent),
-			newSubject("nested-"+label(size), benchpb.SampleRollout(size), benchpb.RolloutSpec, benchpb.NewRolloutEvent, benchpb.DecodeRolloutEvent),
-		)
+		text := newSubject("text-"+label(size), benchpb.SampleTicket(size),
+			benchpb.TicketEventType, benchpb.NewTicketEvent, benchpb.DecodeTicketEvent)
+		numbers := newSubject("numbers-"+label(size), benchpb.SampleTelemetry(size),
+			benchpb.TelemetryEventType, benchpb.NewTelemetryEvent, benchpb.DecodeTelemetryEvent)
+		nested := newSubject("nested-"+label(size), benchpb.SampleRollout(size),
+			benchpb.RolloutEventType, benchpb.NewRolloutEvent, benchpb.DecodeRolloutEvent)
+		text.rules, numbers.rules, nested.rules = benchpb.TicketSpec.Rules, benchpb.TelemetrySpec.Rules, benchpb.RolloutSpec.Rules
+		all = append(all, text, numbers, nested)
 	}
 	return all
 }
@@ -113,7 +118,7 @@ func measure(b *testing.B, name, implementation string, work func() error) {
 // TestSamples keeps the benchmarks honest: the payloads have about their stated size, and every stack accepts them.
 func TestSamples(t *testing.T) {
 	for _, size := range []int{small, medium, large} {
-		for _, s := range append(subjects(size), orders(size)...) {
+		for _, s := range jsonSubjects(size) {
 			e, err := s.encode()
 			if err != nil {
 				t.Fatal(err)
