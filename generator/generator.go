@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -16,6 +15,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/codecs"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/goapi"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/gofile"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/messages"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/emit/validators"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
@@ -75,11 +75,8 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 			return nil, err
 		}
 	}
-	// This comes last because it changes the API level of hybrid messages to opaque.
-	for _, file := range plugin.Files {
-		if withMessages && file.Generate {
-			gengo.GenerateFile(plugin, file)
-		}
+	if withMessages {
+		return messages.Respond(plugin)
 	}
 	return plugin.Response(), nil
 }
