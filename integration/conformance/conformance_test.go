@@ -68,7 +68,7 @@ func TestInteropConformanceSuite(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d cases pass; %d of the %d valid ones needed no call to protovalidate", variant, s.cases, proved, valid)
-		// Much of the rest tests CEL, which only protovalidate evaluates.
+		// Much of the rest tests predefined rules, which only protovalidate evaluates.
 		if proved <= valid/2 {
 			t.Errorf("%s: too few cases were proved by generated code", variant)
 		}

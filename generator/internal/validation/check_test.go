@@ -17,6 +17,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/schematest"
 )
 
 // ruleHeader takes one line, so that case i stands on line i+2.
@@ -136,5 +137,19 @@ func TestRulesThatDoNotCompileAreReported(t *testing.T) {
 		if _, failed := errors.AsType[*protovalidate.RuntimeError](verdict); (refused || failed) != (c.want != "") {
 			t.Errorf("%s\nprotovalidate disagrees: %v", c.body, verdict)
 		}
+	}
+}
+
+func TestPGVRulesGiveOneWarningWithTheirPosition(t *testing.T) {
+	schema := schematest.Load(t, `syntax = "proto2"; package validate; import "cloudevents/options.proto"; import "google/protobuf/descriptor.proto";
+extend google.protobuf.FieldOptions { optional FieldRules rules = 1071; } message FieldRules { optional string any_rule = 100; }
+message E { option (cloudevents.event).type = "e"; optional Inner inner = 1; }
+message Inner {
+  optional string a = 1 [(rules).any_rule = "x"];
+  optional string b = 2 [(rules).any_rule = "x"];
+}`)
+	const want = "a.proto:5:3: warning: validate.Inner.a has protoc-gen-validate rules."
+	if len(schema.Warnings) != 1 || !strings.HasPrefix(schema.Warnings.Error(), want) {
+		t.Errorf("got %q, want one warning that begins with %q", schema.Warnings, want)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"buf.build/go/protovalidate"
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
@@ -64,6 +66,54 @@ message High { option (cloudevents.event).type = "high"; option (buf.validate.me
 		}
 		if got := rules.AlwaysHolds(rule, event.Payload, nil); got != want {
 			t.Errorf("%s holds: %v", rule, got)
+		}
+	}
+}
+
+func TestAChainOfCELRulesTakesLinearWork(t *testing.T) {
+	allocations := func(depth int) float64 {
+		text := `message E { option (cloudevents.event).type = "e"; M0 first = 1; }`
+		for i := range depth {
+			text += fmt.Sprintf(`message M%d { option (buf.validate.message).cel_expression = "this.n == 0"; int32 n = 1; M%d next = 2; }`, i, (i+1)%depth)
+		}
+		schemas := []*model.Schema{load(t, `syntax = "proto3"`, text), load(t, `syntax = "proto3"`, text)}
+		return testing.AllocsPerRun(1, func() { // It runs twice, and each run needs a schema whose rules are not yet compiled.
+			if err := schemas[0].Rules.Validate(dynamicpb.NewMessage(schemas[0].Events()[0].Payload.Desc)); err != nil {
+				t.Error(err)
+			}
+			schemas = schemas[1:]
+		})
+	}
+	if short, long := allocations(30), allocations(300); long > 10*short {
+		t.Errorf("%v allocations for a chain of 30 messages, and %v for one of 300", short, long)
+	}
+}
+
+// The reader evaluates CEL itself, so it has to skip the same values as protovalidate.
+func TestValidateAgreesWithProtovalidate(t *testing.T) {
+	schema := load(t, `syntax = "proto3"`, `
+message Inner { option (buf.validate.message).cel_expression = "this.n > 0"; int32 n = 1; }
+message E {
+  option (cloudevents.event).type = "e";
+  option (buf.validate.message).oneof = {fields: ["a", "b"]};
+  int32 a = 1 [(buf.validate.field).cel_expression = "this > 1"];
+  optional int32 b = 2 [(buf.validate.field) = {cel_expression: "this != 0" int32: {lt: 5}}];
+  repeated string list = 3 [(buf.validate.field).repeated.items = {ignore: IGNORE_IF_ZERO_VALUE cel_expression: "size(this) > 1"}];
+  map<int32, Inner> map = 4 [(buf.validate.field) = {cel_expression: "!(7 in this)" map: {keys: {cel_expression: "this > 0"}}}];
+  repeated Inner lax = 5 [(buf.validate.field).repeated.items.ignore = IGNORE_IF_ZERO_VALUE];
+  Inner ignored = 6 [(buf.validate.field).ignore = IGNORE_ALWAYS];
+  Inner inner = 7;
+  google.protobuf.Timestamp at = 8 [(buf.validate.field).cel_expression = "this < now"];
+}`)
+	for text := range strings.SplitSeq(`|a: 1|a: 2|b: 0|b: 1|b: 5|a: 2 b: 1|list: ""|list: "a"|list: "ab"|map {key: 1 value {n: 1}}|`+
+		`map {key: 0 value {n: 1}}|map {key: 7 value {n: 1}}|map {key: 1 value {}}|lax {}|lax {n: -1}|ignored {}|inner {}|inner {n: 1}|`+
+		`at {seconds: 1}|at {seconds: 99999999999}`, "|") {
+		message := dynamicpb.NewMessage(schema.Events()[0].Payload.Desc)
+		if err := prototext.Unmarshal([]byte(text), message); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := schema.Rules.Validate(message), protovalidate.Validate(message); (got == nil) != (want == nil) {
+			t.Errorf("{%s}: got %v, but protovalidate says %v", text, got, want)
 		}
 	}
 }
