@@ -3,6 +3,7 @@ package cenats
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,57 +14,72 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/delivery"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 )
 
 // publishWindow is how much one call has on its way to the stream.
-var publishWindow = delivery.Load{Events: 1024, Bytes: 4 << 20}
+var publishWindow = cedelivery.Load{Events: 1024, Bytes: 4 << 20}
 
 var errUnanswered = errors.New("no acknowledgement yet")
 
-// timePerRequest hides a context's deadline, though not its end, so that the
-// library gives each request its default timeout. Otherwise an answer lost in a
-// server restart would be awaited until that deadline, however far off.
-type timePerRequest struct{ context.Context }
+// outgoing is a message to publish.
+type outgoing struct {
+	msg *nats.Msg
+	// key makes the message wait until earlier ones with the same key are stored.
+	// JetStream cannot make one message depend on another, so with two on their
+	// way, a reconnect or an election could lose the first and store the second.
+	key string
+}
 
-func (timePerRequest) Deadline() (deadline time.Time, ok bool) { return deadline, false }
-
-// publish stores msgs in order, and returns each one's outcome. After a failure
-// it publishes no more, but still collects the answers that are due.
-func publish(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg) []error {
-	outcomes := make([]error, len(msgs))
-	switch len(msgs) {
-	case 0:
-	case 1:
-		_, outcomes[0] = js.PublishMsg(timePerRequest{ctx}, msgs[0])
-	default:
-		publishMany(ctx, js, msgs, outcomes)
-		// As PublishMsg does, allow a moment for a stream that is between leaders.
-		for range jetstream.DefaultPubRetryAttempts {
-			from := slices.IndexFunc(outcomes, func(err error) bool { return err != nil })
-			if from < 0 || slices.ContainsFunc(outcomes[from:], reachedStream) {
-				break // Sending again now could store a key's events out of order.
-			}
-			pause(ctx, jetstream.DefaultPubRetryWait)
-			publishMany(ctx, js, msgs[from:], outcomes[from:])
+// publish stores a batch in order, and returns each message's outcome. After a
+// failure it publishes no more, but still collects the answers that are due.
+func publish(ctx context.Context, js jetstream.JetStream, batch []outgoing) []error {
+	outcomes := make([]error, len(batch))
+	for i := range outcomes {
+		outcomes[i] = runtime.ErrNotSent
+	}
+	publishRemaining(ctx, js, batch, outcomes)
+	for range jetstream.DefaultPubRetryAttempts {
+		if !slices.ContainsFunc(outcomes, isMomentary) || slices.ContainsFunc(outcomes, isLasting) {
+			break
+		}
+		pause(ctx, jetstream.DefaultPubRetryWait)
+		publishRemaining(ctx, js, batch, outcomes)
+	}
+	for i, err := range outcomes {
+		if errors.Is(err, jetstream.ErrNoStreamResponse) {
+			outcomes[i] = fmt.Errorf("%w: does a stream capture the subject %q?", err, batch[i].msg.Subject)
+		} else {
+			outcomes[i] = explainSilence(js, err)
 		}
 	}
 	return outcomes
 }
 
-// reachedStream is false only for a message that no stream can have seen.
-func reachedStream(outcome error) bool {
-	return !errors.Is(outcome, jetstream.ErrNoStreamResponse) && !errors.Is(outcome, runtime.ErrNotSent)
+// isMomentary reports whether a stream may be between leaders, or is still
+// storing another sender's copy of the message.
+func isMomentary(outcome error) bool {
+	return errors.Is(outcome, jetstream.ErrNoStreamResponse) || hasCode(outcome, errCodeDuplicateInProcess)
 }
 
-func publishMany(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg, outcomes []error) {
-	p := pipeline{js: js, msgs: msgs, outcomes: outcomes}
-	cause := p.run(ctx)
-	for i, outcome := range outcomes {
-		if i >= p.published && cause == nil {
-			outcomes[i] = runtime.ErrNotSent
-		} else if i >= p.published || errors.Is(outcome, errUnanswered) {
-			outcomes[i] = cause
+func isLasting(outcome error) bool {
+	return outcome != nil && !isMomentary(outcome) && !errors.Is(outcome, runtime.ErrNotSent)
+}
+
+// publishRemaining publishes the messages whose outcome is not nil yet.
+func publishRemaining(ctx context.Context, js jetstream.JetStream, batch []outgoing, outcomes []error) {
+	if len(batch) <= 1 {
+		for i, only := range batch {
+			_, outcomes[i] = js.PublishMsg(timePerRequest{ctx}, only.msg, jetstream.WithRetryAttempts(0))
+		}
+		return
+	}
+	p := pipeline{js: js, batch: batch, outcomes: outcomes}
+	if cause := p.run(ctx); cause != nil {
+		for i, outcome := range outcomes {
+			if errors.Is(outcome, errUnanswered) || i >= p.next && outcome != nil {
+				outcomes[i] = cause
+			}
 		}
 	}
 }
@@ -73,21 +89,24 @@ func publishMany(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg, 
 // takes up the JetStream's window for good.
 type pipeline struct {
 	js       jetstream.JetStream
-	msgs     []*nats.Msg
+	batch    []outgoing
 	outcomes []error
 
-	inbox     string
-	published int
-	due       delivery.Load
-	failed    bool
+	inbox  string
+	next   int // The index of the first message that has not had its turn.
+	failed bool
+	// due is what has been published and not answered, and dueKeys has its keys.
+	due     cedelivery.Load
+	dueKeys map[string]bool
 }
 
 // run returns an error if it had to stop waiting.
 func (p *pipeline) run(ctx context.Context) error {
 	conn := p.js.Conn()
 	p.inbox = conn.NewInbox() + "."
-	// Plain subscribers of the subjects may reply too.
-	answers := make(chan *nats.Msg, 2*min(len(p.msgs), publishWindow.Events))
+	window := min(len(p.batch), publishWindow.Events)
+	p.dueKeys = make(map[string]bool, window)
+	answers := make(chan *nats.Msg, 2*window) // Plain subscribers of the subjects may reply too.
 	sub, err := conn.ChanSubscribe(p.inbox+"*", answers)
 	if err != nil {
 		return err
@@ -98,7 +117,7 @@ func (p *pipeline) run(ctx context.Context) error {
 	silence := time.NewTimer(timeout)
 	defer silence.Stop()
 	for {
-		for p.published < len(p.msgs) && !p.failed && !p.due.Reaches(publishWindow) && ctx.Err() == nil {
+		for p.mayPublish() && ctx.Err() == nil {
 			p.publishNext()
 		}
 		if p.due.Events == 0 {
@@ -119,9 +138,16 @@ func (p *pipeline) run(ctx context.Context) error {
 	}
 }
 
+func (p *pipeline) mayPublish() bool {
+	return p.next < len(p.batch) && !p.failed && !p.due.Reaches(publishWindow) && !p.dueKeys[p.batch[p.next].key]
+}
+
 func (p *pipeline) publishNext() {
-	i, msg := p.published, p.msgs[p.published]
-	p.published++
+	i, msg := p.next, p.batch[p.next].msg
+	p.next++
+	if p.outcomes[i] == nil {
+		return // An earlier round stored it.
+	}
 	msg.Reply = p.inbox + strconv.Itoa(i)
 	if p.outcomes[i] = p.js.Conn().PublishMsg(msg); p.outcomes[i] != nil {
 		p.failed = true
@@ -129,11 +155,12 @@ func (p *pipeline) publishNext() {
 	}
 	p.outcomes[i] = errUnanswered
 	p.due.Add(len(msg.Data))
+	p.dueKeys[p.batch[i].key] = true
 }
 
 func (p *pipeline) record(answer *nats.Msg) {
 	i, err := strconv.Atoi(strings.TrimPrefix(answer.Subject, p.inbox))
-	if err != nil || i < 0 || i >= p.published || !errors.Is(p.outcomes[i], errUnanswered) {
+	if err != nil || i < 0 || i >= p.next || !errors.Is(p.outcomes[i], errUnanswered) {
 		return
 	}
 	var ack struct {
@@ -150,6 +177,7 @@ func (p *pipeline) record(answer *nats.Msg) {
 	default:
 		return // It is not from a stream.
 	}
-	p.due.Remove(len(p.msgs[i].Data))
+	p.due.Remove(len(p.batch[i].msg.Data))
+	delete(p.dueKeys, p.batch[i].key)
 	p.failed = p.failed || p.outcomes[i] != nil
 }

@@ -1,11 +1,12 @@
 // Package cenats carries events over NATS JetStream, at least once.
 //
-// A [Sender] publishes to subjects that a stream of yours captures. [Consume]
-// reads that stream through a durable pull consumer, retries failed events, and
-// keeps those it gives up on for [DeadLetters] and [Resend].
+// A [Sender] publishes to subjects that a stream of yours captures.
+// [NewConsumer] reads that stream through a durable pull consumer. [Consume],
+// [DeadLetters] and [Resend] are short forms of its methods.
 package cenats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func NewSender(js jetstream.JetStream, subjectPrefix string, opts ...SenderOptio
 	if err := checkPrefix(subjectPrefix); err != nil {
 		return nil, fmt.Errorf("cenats: %w", err)
 	}
-	s := &Sender{js: js, prefix: subjectPrefix + "."}
+	s := &Sender{js: js, prefix: subjectPrefix}
 	for _, opt := range opts {
 		opt(s)
 	}
@@ -56,28 +57,27 @@ func NewSender(js jetstream.JetStream, subjectPrefix string, opts ...SenderOptio
 	return s, nil
 }
 
-// Send publishes the events in order, many at a time, and returns once the
-// stream has acknowledged each. It gives up when ctx ends, or when the server
-// has been silent for the JetStream's default timeout.
+// Send publishes the events in order, and returns once the stream has
+// acknowledged each. It gives up when ctx ends, or when the server has been
+// silent for the JetStream's default timeout.
 //
-// Sending an event again is safe: within its duplicate window, the stream stores
-// one message for each source, id and type.
+// Many events are on their way at once, but only one for each partition key. So
+// no event is stored after an earlier one of its key has failed.
+//
+// Sending an event again is safe. Within its duplicate window, the stream stores
+// only the first of the events that have the same source, id, type and payload.
 func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	maxPayload := int(s.js.Conn().MaxPayload())
-	msgs, err := runtime.PrepareSend(events, func(e *runtime.Event) (*nats.Msg, error) { return s.message(e, maxPayload) })
+	batch, err := runtime.PrepareSend(events, func(e *runtime.Event) (outgoing, error) {
+		return s.prepare(e, maxPayload)
+	})
 	if err != nil {
 		return err
 	}
-	outcomes := publish(ctx, s.js, msgs)
-	for i, err := range outcomes {
-		if errors.Is(err, jetstream.ErrNoStreamResponse) {
-			outcomes[i] = fmt.Errorf("%w: does a stream capture the subject %q?", err, msgs[i].Subject)
-		}
-	}
-	return runtime.SendResult(events, outcomes, isRetryable)
+	return runtime.SendResult(events, publish(ctx, s.js, batch), isRetryable)
 }
 
-func (s *Sender) message(e *runtime.Event, maxPayload int) (*nats.Msg, error) {
+func (s *Sender) prepare(e *runtime.Event, maxPayload int) (outgoing, error) {
 	msg := &nats.Msg{Header: nats.Header{}}
 	values := make([]string, 0, 8+e.Extensions.Len()) // One array for all headers.
 	setHeader := func(name, value string) {
@@ -86,17 +86,20 @@ func (s *Sender) message(e *runtime.Event, maxPayload int) (*nats.Msg, error) {
 	}
 	var err error
 	if msg.Data, err = protocol.Write(e, s.write, setHeader); err != nil {
-		return nil, err
+		return outgoing{}, err
 	}
-	if msg.Subject = s.prefix + escapeTokens(e.Type); len(msg.Subject) > maxSubjectBytes {
-		return nil, fmt.Errorf("%w: the event's type makes it longer than %d bytes", nats.ErrBadSubject, maxSubjectBytes)
+	if msg.Subject = subjectOf(s.prefix, e.Type); len(msg.Subject) > maxSubjectBytes {
+		return outgoing{}, fmt.Errorf("%w: the event's type makes it longer than %d bytes", nats.ErrBadSubject, maxSubjectBytes)
 	}
 	// The subject stands for the type, and lets one event go to two prefixes of a stream.
-	setHeader(jetstream.MsgIDHeader, messageID(msg.Subject, e.Source, e.ID))
+	id := messageID(e.Data, msg.Subject, e.Source, e.ID)
+	setHeader(jetstream.MsgIDHeader, id)
 	if size := msg.Size() - len(msg.Subject); size > maxPayload && maxPayload > 0 {
-		return nil, fmt.Errorf("%w: the event takes %d bytes, and the server allows %d", nats.ErrMaxPayload, size, maxPayload)
+		return outgoing{}, fmt.Errorf("%w: the event takes %d bytes, and the server allows %d", nats.ErrMaxPayload, size, maxPayload)
 	}
-	return msg, nil
+	// A replicated stream refuses a duplicate while it is still storing the
+	// original, so an event without a key waits for its own earlier copy.
+	return outgoing{msg: msg, key: cmp.Or(e.PartitionKey(), id)}, nil
 }
 
 func isRetryable(err error) bool {
