@@ -112,6 +112,7 @@ func (f *Feed) callHandler(j *job) (ignored bool, err error) {
 	if j.watchedForCrash {
 		f.recordCallBegins(d)
 	}
+	d.partition.awaitDeadline()
 	ctx := d.partition.ctx
 	if err := ctx.Err(); err != nil {
 		return false, err

@@ -3,6 +3,7 @@ package cedelivery
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -19,6 +20,7 @@ type Partition struct {
 	// revoking is closed when Revoke begins, while running calls may still finish.
 	revoking chan struct{}
 	claimed  time.Duration // On the feed's clock.
+	deadline atomic.Pointer[time.Time]
 
 	// These are guarded by the feed's lock.
 	revoked       bool
@@ -52,6 +54,24 @@ func (p *Partition) Interruptions() int {
 	p.feed.mu.Lock()
 	defer p.feed.mu.Unlock()
 	return p.interruptions + 1
+}
+
+// SetDeadline is for a partition that is held by a lease. No handler call starts
+// after the deadline, unless it is moved again. A process that was frozen would
+// otherwise go on calling its handler until the transport noticed, and revoked it.
+func (p *Partition) SetDeadline(deadline time.Time) { p.deadline.Store(&deadline) }
+
+// awaitDeadline waits while the deadline has passed. If the partition is revoked
+// meanwhile, it cancels the partition's context.
+func (p *Partition) awaitDeadline() {
+	for deadline := p.deadline.Load(); deadline != nil && time.Until(*deadline) <= 0; deadline = p.deadline.Load() {
+		select {
+		case <-p.revoking:
+			p.cancel()
+			return
+		case <-time.After(watchInterval):
+		}
+	}
 }
 
 // Add takes messages in the broker's order. It never waits. A revoked partition

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	options "OPTIONSPKG"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
 
 // checkAliases refuses a filter that passes an event under one of its names and
@@ -53,7 +53,7 @@ func renamedEvents() (events [][]string) {
 	visit = func(messages protoreflect.MessageDescriptors) {
 		for i := range messages.Len() {
 			message := messages.Get(i)
-			event, _ := proto.GetExtension(message.Options(), options.E_Event).(*options.EventOptions)
+			event, _ := proto.GetExtension(message.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
 			if len(event.GetAliases()) > 0 {
 				events = append(events, append([]string{event.GetType()}, event.GetAliases()...))
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -16,10 +15,8 @@ func openStream(ctx context.Context, js jetstream.JetStream, name string) (jetst
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("stream %q does not exist; create it first, as with js.CreateStream (%w)", name, err)
-	case errors.Is(err, nats.ErrNoResponders):
-		return nil, fmt.Errorf("JetStream does not answer; is it enabled, as with nats-server -js? (%w)", err)
 	case err != nil:
-		return nil, fmt.Errorf("stream %q: %w", name, err)
+		return nil, fmt.Errorf("stream %q: %w", name, explainNoAnswer(js, err))
 	}
 	return stream, nil
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 )
@@ -33,7 +32,7 @@ const (
 	maxCatchUpPause = 400 * time.Millisecond
 )
 
-func (o *order) noteDelivery(meta *jetstream.MsgMetadata) {
+func (o *order) noteDelivery(meta *nats.MsgMetadata) {
 	o.inOrder = o.inOrder && meta.Sequence.Consumer == o.lastDelivery+1
 	o.lastDelivery = meta.Sequence.Consumer
 }

@@ -20,6 +20,8 @@ const (
 	errCodeStoreFailed           jetstream.ErrorCode = 10077
 	errCodeHeaderTooLarge        jetstream.ErrorCode = 10097
 	errCodeMaxBytesRequired      jetstream.ErrorCode = 10113
+	errCodeStreamOffline         jetstream.ErrorCode = 10118
+	errCodeConsumerOffline       jetstream.ErrorCode = 10119
 	errCodeMaxBytesTooHigh       jetstream.ErrorCode = 10122
 	errCodeDuplicateInProcess    jetstream.ErrorCode = 10158
 )
@@ -55,14 +57,29 @@ func explainSilence(js jetstream.JetStream, err error) error {
 	return err
 }
 
+// explainNoAnswer is explainSilence for a first request, which also finds out
+// whether there is a JetStream at all.
+func explainNoAnswer(js jetstream.JetStream, err error) error {
+	if errors.Is(err, nats.ErrNoResponders) {
+		return fmt.Errorf("JetStream does not answer; is it enabled, as with nats-server -js? (%w)", err)
+	}
+	return explainSilence(js, err)
+}
+
+// isUnavailable reports whether the server may take the same request a little later.
+func isUnavailable(refusal *jetstream.APIError) bool {
+	lasting := hasCode(refusal, jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount,
+		errCodeStoreFailed, errCodeInsufficientResources)
+	return refusal.Code == http.StatusServiceUnavailable && !lasting || hasCode(refusal, errCodeStreamOffline, errCodeConsumerOffline)
+}
+
 // outlastElection calls do again for as long as it fails in the ways that a
 // cluster does while it chooses a leader.
 func outlastElection(ctx context.Context, js jetstream.JetStream, do func(context.Context) error) error {
 	for deadline := time.Now().Add(electionTime); ; pause(ctx, errorPause) {
 		err := explainSilence(js, do(timePerRequest{ctx}))
 		refusal, refused := errors.AsType[*jetstream.APIError](err)
-		unavailable := refused && refusal.Code == http.StatusServiceUnavailable && !hasCode(err,
-			jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount, errCodeStoreFailed)
+		unavailable := refused && isUnavailable(refusal)
 		unanswered := isSilence(err) && !errors.Is(err, nats.ErrPermissionViolation)
 		if !unavailable && !unanswered && !errors.Is(err, errNoLeader) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
