@@ -62,6 +62,7 @@ func FuzzEventJSON(f *testing.F) {
 	for _, document := range eventDocuments {
 		f.Add([]byte(document))
 	}
+	f.Add([]byte(`{"specversion":"0","id":1,"source":"a b","type":"t","datacontenttype":"json","data":{}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var first, second runtime.Event
 		if first.UnmarshalJSON(text) != nil || first.ID == "" {
@@ -70,13 +71,17 @@ func FuzzEventJSON(f *testing.F) {
 		if !json.Valid([]byte(strings.TrimPrefix(string(text), "\uFEFF"))) {
 			t.Fatalf("%q was read, but is not JSON", text)
 		}
+		want, err := runtime.Sendable(&first)
+		if err != nil {
+			t.Fatalf("%v cannot be sent: %v", first, err)
+		}
 		written, err := first.MarshalJSON()
 		if err == nil {
 			err = second.UnmarshalJSON(written)
 		}
-		if err != nil || first.ID != second.ID || !first.Time.Equal(second.Time) || first.DataContentType != second.DataContentType ||
-			!reflect.DeepEqual(first.Data, second.Data) {
-			t.Errorf("%v became %v (%v)", first, second, err)
+		if err != nil || want.ID != second.ID || !want.Time.Equal(second.Time) || want.DataContentType != second.DataContentType ||
+			!reflect.DeepEqual(want.Data, second.Data) {
+			t.Errorf("%v became %v (%v)", want, second, err)
 		}
 	})
 }
