@@ -115,10 +115,10 @@ func (v *Value) ExcludesRange() bool {
 		return false
 	}
 	lower, upper := lowerRule.Argument(), upperRule.Argument()
-	switch {
-	case v.Type == "timestamp":
+	switch v.Type {
+	case "timestamp":
 		return TimeOf(upper).Before(TimeOf(lower))
-	case v.Type == "duration":
+	case "duration":
 		return DurationOf(upper) < DurationOf(lower)
 	}
 	switch lower.Interface().(type) {

@@ -76,7 +76,7 @@ func (v *Value) Zero() protoreflect.Value {
 	return protoreflect.ValueOf(dynamicpb.NewMessage(v.Field.Message.Desc))
 }
 
-// Text returns the value that a member of In or NotIn stands for.
+// Text returns the value for a member of In or NotIn.
 func (v *Value) Text(text string) protoreflect.Value {
 	value := protoreflect.ValueOf(text)
 	switch v.Type {

@@ -8,7 +8,7 @@ import (
 
 // Format is one of protovalidate's well-known kinds of string.
 type Format struct {
-	// Pattern matches every string of the format, and for some formats others too.
+	// Pattern matches every string of the format. For some formats it also matches invalid strings.
 	Pattern string
 	// Sample is a valid value, with a %d to be replaced by a digit.
 	Sample string

@@ -11,7 +11,7 @@ import (
 const maxSteps = 30_000
 
 // patternWithin reports whether outer is sure to match every text, other than the empty one, that inner matches.
-// It runs both on one character of each class that they tell apart, until they reach no new pair of states.
+// It runs both patterns side by side on every kind of character, until they reach no new pair of states.
 func patternWithin(inner, outer string) bool {
 	if simplify(inner).String() == simplify(outer).String() {
 		return true
@@ -22,7 +22,8 @@ func patternWithin(inner, outer string) bool {
 		a, b []uint32
 		last rune
 	}
-	queue, seen := []state{{[]uint32{uint32(a.Start)}, []uint32{uint32(b.Start)}, edge}}, map[string]bool{}
+	queue := []state{{a: []uint32{uint32(a.Start)}, b: []uint32{uint32(b.Start)}, last: edge}}
+	seen := map[string]bool{}
 	for ; len(queue) > 0 && len(seen)*len(letters) <= maxSteps; queue = queue[1:] {
 		at := queue[0]
 		if at.last != edge && a.ends(at.a, at.last) && !b.ends(at.b, at.last) {
@@ -46,7 +47,8 @@ type automaton struct{ *syntax.Prog }
 
 func newAutomaton(pattern string) automaton {
 	re, anything := simplify(pattern), simplify(`(?s).*`)
-	program, _ := syntax.Compile(&syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{anything, re, anything}}) // It never fails.
+	anywhere := &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{anything, re, anything}}
+	program, _ := syntax.Compile(anywhere) // It never fails.
 	return automaton{program}
 }
 

@@ -8,9 +8,10 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 )
 
-// Every ordered type is numbered, so that one Set serves them all and "gt: 0"
-// equals "gte: 1". An integer or enum is its own ordinal, a bool is 0 or 1, a
-// Timestamp or Duration counts nanoseconds, and a float counts floats from zero.
+// Each value of an ordered type is given a whole number, its ordinal, so that one Set type
+// serves them all and "gt: 0" equals "gte: 1". An integer or enum is its own ordinal, and a
+// bool is 0 or 1. For a Timestamp or Duration it is the number of nanoseconds, and for a
+// float the number of representable values between it and zero.
 
 var nanosPerSecond = big.NewInt(1e9)
 
@@ -90,6 +91,7 @@ var domains = map[Type]Set{
 	Duration:  around(plus(seconds(315576000001), -1)),
 }
 
+// around returns the numbers from -radius to radius.
 func around(radius *big.Int) Set { return span(new(big.Int).Neg(radius), radius) }
 
 // Domain returns the ordinals of all values of the type, or nil if it is not ordered.

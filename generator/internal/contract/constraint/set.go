@@ -9,7 +9,7 @@ import (
 // Span is the whole numbers from Low to High, both included.
 type Span struct{ Low, High *big.Int }
 
-// Set is disjoint spans in rising order.
+// Set is a set of whole numbers, as spans that are in rising order and do not overlap.
 type Set []Span
 
 // AnySize is the set of lengths that no rule restricts.
@@ -74,7 +74,7 @@ func (s Set) NonZero() Set { return s.Without(Between(0, 0)) }
 // WithZero returns s with 0.
 func (s Set) WithZero() Set { return everything.Without(everything.Without(s).NonZero()) }
 
-// Members returns the lowest members, at most limit of them, and whether those are all.
+// Members returns the lowest members, at most limit of them, and whether the set has no others.
 func (s Set) Members(limit int) (members []*big.Int, all bool) {
 	for _, span := range s {
 		for n := span.Low; n.Cmp(span.High) <= 0; n = plus(n, 1) {
@@ -87,7 +87,7 @@ func (s Set) Members(limit int) (members []*big.Int, all bool) {
 	return members, true
 }
 
-// Bounds returns the ends of a set of lengths. The empty set has crossed bounds.
+// Bounds returns the least and the greatest of a set of lengths. For the empty set, low is above high.
 func (s Set) Bounds() (low, high int64) {
 	if len(s) == 0 {
 		return 1, 0

@@ -5,7 +5,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Type is what a value is to rules and to JSON, which do not tell wire encodings apart.
+// Type is the type of a value as rules and JSON see it. To them, int32 and sint32 are the same.
 type Type int
 
 // The types of value. Those from Timestamp on are well-known types with a JSON form of their own.

@@ -44,7 +44,7 @@ func agree[M proto.Message, E interface{ Validate() error }](newEvent func(M, ..
 			}
 		}
 		t.Logf("%d invalid, %d valid, and of those %d left to protovalidate whole", invalid, valid, unproved)
-		// Nil messages and times out of range are left to it, and are far more frequent here than in life.
+		// Nil messages and times out of range are left to it, and are far more frequent here than in real events.
 		if valid < invalid/10 || invalid < valid/10 || unproved > valid/8 {
 			t.Error("the sample is too one-sided, or too little of it was proved")
 		}

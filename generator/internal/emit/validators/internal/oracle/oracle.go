@@ -13,7 +13,7 @@ import (
 
 // Calls counts the calls that generated code makes to protovalidate.
 type Calls struct {
-	// Parts is the number of questions about a part, and Whole that of runs on a whole payload.
+	// Parts counts the calls that delegate some rules, and Whole those that decide on a whole payload.
 	Parts, Whole int
 }
 
