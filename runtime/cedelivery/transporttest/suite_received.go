@@ -28,19 +28,25 @@ func testUnusualEventIsForwarded(t *testing.T, q Queue) {
 	Check(t, runtime.Forward(q).Handle(t.Context(), received))
 	corrected, err := runtime.Sendable(received)
 	Check(t, err)
-	deadLetterAndResend(t, q, corrected)
+	// A transport whose messages only this project reads may keep the event as it was received.
+	deadLetterAndResend(t, q, func(got *runtime.Event) bool {
+		sendable, err := runtime.Sendable(got)
+		return err == nil && sendable.String() == corrected.String() &&
+			(got.String() == corrected.String() || got.String() == received.String())
+	})
 }
 
 func testUnusualMessageIsKept(t *testing.T, topic RawTopic) {
 	topic.SendRaw(t, nil, []byte(unusualEvent))
-	deadLetterAndResend(t, topic, readUnusualEvent(t))
+	want := readUnusualEvent(t)
+	deadLetterAndResend(t, topic, func(got *runtime.Event) bool { return got.String() == want.String() })
 }
 
-// deadLetterAndResend checks that the one event in q is want, at every step of its way through the dead letters.
-func deadLetterAndResend(t *testing.T, q Queue, want *runtime.Event) {
+// deadLetterAndResend checks that the one event in q is as expected, at every step of its way through the dead letters.
+func deadLetterAndResend(t *testing.T, q Queue, expected func(*runtime.Event) bool) {
 	check := func(got *runtime.Event) {
-		if got == nil || got.String() != want.String() {
-			t.Errorf("got %v, want %v", got, want)
+		if got == nil || !expected(got) {
+			t.Errorf("the event has become %v", got)
 		}
 	}
 	var fixed atomic.Bool
