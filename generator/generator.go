@@ -1,5 +1,10 @@
-// Package generator is the protoc plugin. It reads a request into the model of
-// package model, and hands that to the emitters, which do not know each other.
+// Package generator is the protoc plugin, and what the commands do with a schema.
+//
+// Every way in makes the request that protoc would send (internal/compile), and reads
+// it into one checked model (internal/model). The Go emitters (internal/emit) and
+// the contract tools (internal/contract) work from that model.
+//
+// The package serves this module's commands, and its API may change.
 package generator
 
 import (
@@ -23,14 +28,14 @@ import (
 // Plugin answers a request from protoc or buf. If the schema has mistakes, the
 // response lists them all and holds no file.
 func Plugin(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
-	return complete(generate(request, false))
+	return finishResponse(generate(request, false))
 }
 
-// Serve is [Plugin] for a request as the compiler sends it. Its error says that wire is no request.
+// Serve is [Plugin] for an encoded request. It returns an error only if wire is not a request at all.
 func Serve(wire []byte) (*pluginpb.CodeGeneratorResponse, error) {
 	request, err := model.ParseRequest(wire)
 	if _, inSchema := errors.AsType[model.Problems](err); inSchema {
-		return complete(nil, err), nil
+		return finishResponse(nil, err), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -39,10 +44,10 @@ func Serve(wire []byte) (*pluginpb.CodeGeneratorResponse, error) {
 
 // PluginWithMessages is [Plugin], and also writes the files that protoc-gen-go would.
 func PluginWithMessages(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse {
-	return complete(generate(request, true))
+	return finishResponse(generate(request, true))
 }
 
-func complete(response *pluginpb.CodeGeneratorResponse, err error) *pluginpb.CodeGeneratorResponse {
+func finishResponse(response *pluginpb.CodeGeneratorResponse, err error) *pluginpb.CodeGeneratorResponse {
 	if err != nil {
 		response = &pluginpb.CodeGeneratorResponse{Error: proto.String(err.Error())}
 	}
@@ -95,7 +100,8 @@ func emit(plugin *protogen.Plugin, file *model.File) error {
 	return codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath))
 }
 
-// explainRefusal replaces protogen's word on the first file without a Go package by every mistake that can be seen.
+// explainRefusal improves on protogen, which stops at the first file without a Go package.
+// It lists all such files, and the schema's other mistakes.
 func explainRefusal(request *pluginpb.CodeGeneratorRequest, refusal error) error {
 	problems := model.WithoutGoPackage(request)
 	if len(problems) == 0 {

@@ -24,7 +24,7 @@ func event(options string) string {
 `
 }
 
-func TestMistakesGiveTheirPlaceAndMend(t *testing.T) {
+func TestMistakesGiveTheirPositionAndFix(t *testing.T) {
 	second := func(options string) string {
 		return `message F { option (cloudevents.event) = {` + options + `}; string order_id = 1; }`
 	}

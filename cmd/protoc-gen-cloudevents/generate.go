@@ -43,7 +43,7 @@ func (c *includeCommand) Run() error {
 	return writeFiles(c.Dir, files)
 }
 
-// writeFiles writes contents by slash-separated name, and nothing if one name would leave dir.
+// writeFiles writes each file under dir, by its slash-separated name. It writes nothing if a name would lead out of dir.
 func writeFiles(dir string, files map[string]string) error {
 	for name := range files {
 		if !filepath.IsLocal(name) {

@@ -79,6 +79,7 @@ func TestStatusAndMessage(t *testing.T) {
 	m.Write("good.proto", pingSchema)
 	m.Write("bad.proto", strings.NewReplacer("ping.v1", "bad", "Pinged", "Bad", `.type = "ping"`, " = {}").Replace(pingSchema))
 	m.Write("far/away.proto", strings.Replace(pingSchema, "example.com/scratch/gen", "../..", 1))
+	m.Write("blank.proto", "// What protoc sees of a file with CR line ends.")
 	m.Write("new/edition.proto", `edition = "2024";`)
 	m.Write("odd/a,b=c.proto", strings.Replace(pingSchema, "option go_package", "// ", 1))
 	m.Write("odd/untyped.proto", `syntax = "proto3"; import "cloudevents/options.proto"; message M { option (cloudevents.event) = {}; }`)
@@ -98,6 +99,7 @@ func TestStatusAndMessage(t *testing.T) {
 		{"generate odd", "odd/a,b=c.proto:2:1: the file has no Go import path", 2},
 		{"generate odd", "event M has no type", 2},
 		{"describe --format markdown odd/a,b=c.proto", "Pinged", 0},
+		{"generate blank.proto", "if its lines end in CR", 2},
 		{"generate far", "would be written outside", 2},
 		{"generate new", "for edition 2024, run the plugin from protoc or buf", 2},
 	} {

@@ -9,7 +9,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 )
 
-// servePlugin answers one request. A schema's mistakes travel in the response, as protoc expects.
+// servePlugin answers one request. A schema's mistakes go in the response, as protoc expects.
 func servePlugin(in io.Reader, out io.Writer) error {
 	wire, err := io.ReadAll(in)
 	if err != nil {

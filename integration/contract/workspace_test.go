@@ -93,6 +93,10 @@ func TestMistakesInAWorkspace(t *testing.T) {
 		writeWorkspace(m, "api", map[string]string{"buf.yaml": config})
 		expect(t, m, "api", "describe --format markdown proto", 2, want)
 	}
+
+	m := scratch.New(t)
+	writeWorkspace(m, "api", map[string]string{"buf.yaml": "version: v2\nmodules: [{path: protos}, {path: lib}]"})
+	expect(t, m, "api", "breaking --against . .", 2, "lists the module protos, which does not exist, and leaves out proto/")
 }
 
 // priceSchema imports a file of googleapis.

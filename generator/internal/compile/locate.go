@@ -33,7 +33,7 @@ func findTargets(targets, importPaths []string) ([]sourceFile, error) {
 		if index < 0 {
 			return nil, fmt.Errorf("%s: no such file or directory", target)
 		}
-		found, err := findFiles(candidates[index])
+		found, err := finder{}.files(candidates[index])
 		if err != nil {
 			return nil, err
 		}
@@ -45,9 +45,14 @@ func findTargets(targets, importPaths []string) ([]sourceFile, error) {
 	return files, nil
 }
 
-// findFiles returns the file at path, or the .proto files under it. Where a buf
-// workspace has files under path, those that it leaves out are not returned.
-func findFiles(path string) ([]sourceFile, error) {
+// finder lists .proto files. Where a buf workspace has files in a directory, it skips those that the workspace leaves out.
+type finder struct {
+	// isCopy is true for an earlier version, which may lack modules that are not committed.
+	isCopy bool
+}
+
+// files returns the file at path, or the .proto files under it.
+func (f finder) files(path string) ([]sourceFile, error) {
 	if !isDir(path) {
 		scope, err := bufconfig.ScopeOf(filepath.Dir(absolute(path)))
 		workspace, module := scope.Find(absolute(path))
@@ -57,14 +62,14 @@ func findFiles(path string) ([]sourceFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := walk(path, scope, false)
+	files, err := f.walk(path, scope, false)
 	for i := range files {
 		files[i].amongOthers = len(files) > 1
 	}
 	return files, err
 }
 
-func walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sourceFile, error) {
+func (f finder) walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sourceFile, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -77,12 +82,19 @@ func walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sourceFile, er
 		switch {
 		case strings.HasPrefix(entry.Name(), "."), entry.Name() == "node_modules":
 		case entry.IsDir() && onlyModules && !scope.Governs(absolutePath):
+			// A module may be missing until a command writes it. But a mistyped path must not hide a schema.
+			if missing, found := scope.MissingModule(absolutePath); found && !f.isCopy {
+				if skipped, _ := f.walk(path, nil, false); len(skipped) > 0 {
+					return nil, fmt.Errorf("the buf workspace lists the module %s, which does not exist, and leaves out %s; correct the module's path",
+						displayPath(missing), skipped[0].path)
+				}
+			}
 		case entry.IsDir():
 			inner, err := scope.Enter(absolutePath)
 			if err != nil {
 				return nil, err
 			}
-			found, err := walk(path, inner, onlyModules)
+			found, err := f.walk(path, inner, onlyModules)
 			if err != nil {
 				return nil, err
 			}

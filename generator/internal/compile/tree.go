@@ -43,7 +43,7 @@ func (t Tree) compile(ctx context.Context, later *Version) (*Version, error) {
 	if !isDir(t.Path) {
 		return t.compileSet(ctx, later)
 	}
-	files, err := findFiles(t.Path)
+	files, err := finder{isCopy: later != nil}.files(t.Path)
 	if err != nil {
 		return nil, err
 	}

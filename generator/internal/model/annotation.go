@@ -33,11 +33,11 @@ func defaultsSite(file protoreflect.FileDescriptor) site {
 	return site{file: file}.child(fileOptionsNumber, int32(cloudevents.E_Defaults.TypeDescriptor().Number()))
 }
 
-// PositionOf returns where the event gets one of its options: in its annotation, or
-// for a source in the file's defaults. For an option that it lacks, that is the annotation.
+// PositionOf returns where one of the event's options is written. The source may be in the
+// file's defaults. If the option is not written at all, the position is that of the annotation.
 func (e *Event) PositionOf(option protoreflect.Name) Position {
 	own := annotation[*cloudevents.EventOptions]{site: eventSite(e.Message.Desc)}.at(option)
-	sites := []site{own, own.child(0)} // Of a list, only the elements have a place.
+	sites := []site{own, own.child(0)} // A list has no position, but its first element does.
 	if option == "source" {
 		sites = append(sites, annotation[*cloudevents.FileDefaults]{site: defaultsSite(e.Message.Desc.ParentFile())}.at(option))
 	}

@@ -7,13 +7,13 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 )
 
-// What compilers leave of the marks of /** and /// comments.
+// Compilers strip /* and // from a comment. These match what is left over from /** and ///.
 var (
 	extraStar  = regexp.MustCompile(`\A\*+\s`)
 	extraSlash = regexp.MustCompile(`(?m)^/+( |\r?$)`)
 )
 
-// CommentText returns a comment without its marks, and without the space that follows each.
+// CommentText returns a comment without its comment markers and the space after each.
 func CommentText(comment protogen.Comments) string {
 	text := string(comment)
 	// In a /** comment, the compiler has dropped the star of every line but the first.

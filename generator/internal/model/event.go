@@ -30,11 +30,12 @@ func (r *eventReader) fail(at site, format string, args ...any) {
 	r.problems.add(at.position(), format, args...)
 }
 
-// checkDefaults finds the mistakes that the file's defaults have whatever the payload, so also if no event uses them.
+// checkDefaults finds the mistakes in the file's defaults that do not depend on a payload.
+// They are reported even if no event uses the defaults.
 func (r *eventReader) checkDefaults() {
 	r.template(r.defaults.at("source"), "source", r.defaults.options.GetSource(), nil, ceattr.KindURIRef)
 	r.checkEncoding(r.defaults.at("encoding"), r.defaults.options.GetEncoding())
-	for _, x := range r.distinct(r.defaults.options.GetExtensions(), r.defaults.at("extensions")) {
+	for _, x := range r.withoutDuplicates(r.defaults.options.GetExtensions(), r.defaults.at("extensions")) {
 		r.extension(new(Event), x)
 	}
 }
@@ -45,7 +46,7 @@ func (r *eventReader) checkEncoding(at site, encoding cloudevents.Encoding) {
 	}
 }
 
-// read returns nil for a message that is no event.
+// read returns nil for a message that is not an event.
 func (r *eventReader) read(message *protogen.Message) *Event {
 	options, _ := proto.GetExtension(message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
 	if options = r.eventarc.complete(message, options); options == nil {
@@ -76,7 +77,7 @@ func (r *eventReader) read(message *protogen.Message) *Event {
 	r.readTemplates(event, own)
 	r.readExtensions(event, own)
 	r.readSelector(event, own)
-	event.Payload = cmp.Or(event.Payload, message) // After a mistake in data_field, the other checks still need one.
+	event.Payload = cmp.Or(event.Payload, message) // After a mistake in data_field, the other checks still need a payload.
 	return event
 }
 
@@ -110,9 +111,9 @@ func (r *eventReader) checkTypes(message *protogen.Message, own annotation[*clou
 
 func (r *eventReader) checkType(at site, what, name string) {
 	if err := ceattr.KindString.Check(name); err != nil {
-		r.fail(at, "%s: %v; remove that", what, err)
+		r.fail(at, "%s: %v; remove it", what, err)
 	} else if name == "" || name != strings.TrimSpace(name) {
-		r.fail(at, "%s: %q is empty or has a space at one end; remove that", what, name)
+		r.fail(at, "%s: %q is empty or has a space at one end; write a name without one", what, name)
 	}
 }
 
@@ -126,10 +127,10 @@ func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.Ev
 	event.Subject = r.template(own.at("subject"), "subject", options.GetSubject(), payload, ceattr.KindString)
 	event.ID = r.template(own.at("id"), "id", options.GetId(), payload, ceattr.KindString)
 	event.PartitionKey = r.template(own.at("partition_key"), "partition_key", options.GetPartitionKey(), payload, ceattr.KindString)
-	if event.PartitionKey.namesField(payload) {
+	if event.PartitionKey.lacksBraces(payload) {
 		r.fail(own.at("partition_key"), `partition_key: %q is constant text, so all events would share one key; write "{%[1]s}" for the field's value`, event.PartitionKey.Text)
 	}
-	if event.ID.namesField(payload) {
+	if event.ID.lacksBraces(payload) {
 		r.fail(own.at("id"), `id: %q is constant text, so events would be taken for duplicates; write "{%[1]s}" for the field's value`, event.ID.Text)
 	} else if event.ID.IsConstant() && event.Source.IsConstant() {
 		r.fail(own.at("id"), "id: %q would make every event a duplicate of the first; add a {field} placeholder, or remove id to get a UUID", event.ID.Text)
@@ -150,9 +151,9 @@ func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.Ev
 const timestampName = "google.protobuf.Timestamp"
 
 func (r *eventReader) template(at site, attribute, text string, payload *protogen.Message, kind ceattr.Kind) Template {
-	template, faults := parseTemplate(text, payload, kind, attribute == "source")
-	for _, fault := range faults {
-		r.fail(at, "%s: %v", attribute, fault)
+	template, errs := parseTemplate(text, payload, kind, attribute == "source")
+	for _, err := range errs {
+		r.fail(at, "%s: %v", attribute, err)
 	}
 	return template
 }

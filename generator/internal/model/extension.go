@@ -27,8 +27,8 @@ type extensionAnnotation = annotation[*cloudevents.Extension]
 
 // readExtensions lists the file's extensions and then the event's own, which replace those of the same name.
 func (r *eventReader) readExtensions(event *Event, own annotation[*cloudevents.EventOptions]) {
-	declared := r.distinct(r.defaults.options.GetExtensions(), r.defaults.at("extensions"))
-	for _, x := range r.distinct(own.options.GetExtensions(), own.at("extensions")) {
+	declared := r.withoutDuplicates(r.defaults.options.GetExtensions(), r.defaults.at("extensions"))
+	for _, x := range r.withoutDuplicates(own.options.GetExtensions(), own.at("extensions")) {
 		if i := indexOfExtension(declared, x.options.GetName()); i >= 0 {
 			declared[i] = x
 		} else {
@@ -42,7 +42,7 @@ func (r *eventReader) readExtensions(event *Event, own annotation[*cloudevents.E
 	}
 }
 
-func (r *eventReader) distinct(list []*cloudevents.Extension, at site) []extensionAnnotation {
+func (r *eventReader) withoutDuplicates(list []*cloudevents.Extension, at site) []extensionAnnotation {
 	var declared []extensionAnnotation
 	for i, options := range list {
 		x := extensionAnnotation{options, at.child(int32(i))}
@@ -63,7 +63,7 @@ func (r *eventReader) extension(event *Event, x extensionAnnotation) *Extension 
 	name := x.options.GetName()
 	what := fmt.Sprintf("extension %q", name)
 	if err := ceattr.CheckExtensionName(name); err != nil {
-		r.fail(x.at("name"), "extension %q: %v; %s", name, err, mendExtensionName(name))
+		r.fail(x.at("name"), "extension %q: %v; %s", name, err, suggestExtensionName(name))
 		r.template(x.at("value"), what, x.options.GetValue(), event.Payload, ceattr.KindString)
 		return nil
 	}
@@ -89,15 +89,15 @@ func (r *eventReader) extension(event *Event, x extensionAnnotation) *Extension 
 	}
 }
 
-func mendExtensionName(name string) string {
-	mended := strings.Map(func(r rune) rune {
+func suggestExtensionName(name string) string {
+	suggestion := strings.Map(func(r rune) rune {
 		if ceattr.CheckExtensionName(string(r)) != nil {
 			return -1
 		}
 		return r
 	}, strings.ToLower(name))
-	if ceattr.CheckExtensionName(mended) != nil {
+	if ceattr.CheckExtensionName(suggestion) != nil {
 		return "choose another name"
 	}
-	return fmt.Sprintf("call it %q", mended)
+	return fmt.Sprintf("call it %q", suggestion)
 }

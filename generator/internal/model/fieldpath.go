@@ -43,7 +43,7 @@ func resolvePath(message *protogen.Message, dotted string) (FieldPath, error) {
 }
 
 func findField(message *protogen.Message, name string) (*protogen.Field, error) {
-	const mostListed = 12
+	const maxListed = 12
 	if found := message.Desc.Fields().ByName(protoreflect.Name(name)); found != nil {
 		return message.Fields[found.Index()], nil
 	}
@@ -57,8 +57,8 @@ func findField(message *protogen.Message, name string) (*protogen.Field, error) 
 	if len(names) == 0 {
 		return nil, fmt.Errorf("%s has no field %q; add it", message.Desc.Name(), name)
 	}
-	if len(names) > mostListed {
-		names = append(names[:mostListed], "...")
+	if len(names) > maxListed {
+		names = append(names[:maxListed], "...")
 	}
 	return nil, fmt.Errorf("%s has no field %q; use one of %s", message.Desc.Name(), name, strings.Join(names, ", "))
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // checkJSONNames finds fields of a payload that share a key in JSON. Compilers allow
-// that in proto2, but no receiver could read the event. The Go code of a binary event
-// does not mind, whereas documents and comparisons always cover JSON.
+// that in proto2, but no receiver could read the event. For Go code, only events that are
+// sent as JSON are checked. Documents and comparisons cover JSON for every event.
 func checkJSONNames(schema *Schema, forGo bool) Problems {
 	var payloads []*protogen.Message
 	for _, event := range schema.Events() {

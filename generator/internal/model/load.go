@@ -13,7 +13,7 @@ import (
 )
 
 // Load reads the events of a request for output other than Go, so it needs no
-// go_package and does not mind clashing Go names. A schema's mistakes come back as [Problems].
+// go_package and allows Go names to clash. A schema's mistakes come back as [Problems].
 func Load(request *pluginpb.CodeGeneratorRequest) (*Schema, error) {
 	// protogen insists on a Go package for every file.
 	files := make([]*descriptorpb.FileDescriptorProto, len(request.GetProtoFile()))
@@ -44,7 +44,7 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 	}
 	problems := checkOptionNumbers(descriptors)
 	if len(problems) > 0 {
-		return nil, problems // What looks like an annotation may be none.
+		return nil, problems // The value of another option would be misread as one of ours.
 	}
 	// Imports come first, so that a conflict is reported in the file that introduces it.
 	files := make([]*File, len(plugin.Files))

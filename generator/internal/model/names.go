@@ -55,7 +55,7 @@ func exported(name string) string {
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
-// checkGoNames finds generated names that are taken, in any file of the same Go package that the request shows.
+// checkGoNames finds generated names that are already taken in their Go package, as far as the request has its files.
 func checkGoNames(plugin *protogen.Plugin, files []*File) Problems {
 	packages := map[protogen.GoImportPath][]*File{}
 	for _, file := range files {
@@ -177,10 +177,10 @@ func checkAccessors(event *Event) Problems {
 	return problems
 }
 
-// standardMethods are those that go vet refuses with an accessor's signature.
+// standardMethods have well-known signatures, so go vet would refuse an accessor with one of these names.
 var standardMethods = strings.Fields("GobDecode GobEncode MarshalJSON MarshalXML ReadByte ReadRune UnmarshalJSON UnmarshalXML UnreadByte UnreadRune WriteByte")
 
-// errorMethods are those that it refuses on a type with the method Error.
+// errorMethods are checked by go vet in the same way, but only on a type that has an Error method.
 var errorMethods = []string{"As", "Is", "Unwrap"}
 
 func isEventMember(name string) bool {

@@ -15,7 +15,7 @@ func (f *File) CodecFileName() string { return f.GeneratedFilenamePrefix + "_clo
 // MessagesFileName names protoc-gen-go's output.
 func (f *File) MessagesFileName() string { return f.GeneratedFilenamePrefix + ".pb.go" }
 
-// checkFileNames finds outputs that would overwrite another. Go refuses two that differ only in case.
+// checkFileNames finds outputs that would overwrite another. Names that differ only in case count as the same, as they do for Go.
 func checkFileNames(files []*File) Problems {
 	writers := map[string]*protogen.File{}
 	for _, file := range files {

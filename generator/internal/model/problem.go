@@ -25,7 +25,7 @@ func (p Position) Compare(other Position) int {
 // PositionOf returns where d is declared, or the start of its file if the compiler kept no positions.
 func PositionOf(d protoreflect.Descriptor) Position { return declarationOf(d).position() }
 
-// site is an element of a file, such as one field of an option, by its path in the file's descriptor.
+// site identifies an element of a file, such as one field of an option, by its path in the file's descriptor.
 type site struct {
 	file protoreflect.FileDescriptor
 	path protoreflect.SourcePath
@@ -38,13 +38,13 @@ func declarationOf(d protoreflect.Descriptor) site {
 
 func (s site) child(steps ...int32) site { return site{s.file, slices.Concat(s.path, steps)} }
 
-// exactPosition reports false if the compiler recorded no place for the site itself.
+// exactPosition reports false if the compiler recorded no position for the site itself.
 func (s site) exactPosition() (Position, bool) {
 	found := s.file.SourceLocations().ByPath(s.path)
 	return Position{s.file.Path(), found.StartLine + 1, found.StartColumn + 1}, found.Path != nil
 }
 
-// position falls back to enclosing elements, as protoc does not record places inside an option's value.
+// position falls back to the enclosing elements, because protoc records no positions inside an option's value.
 func (s site) position() Position {
 	for ; len(s.path) > 0; s.path = s.path[:len(s.path)-1] {
 		if at, ok := s.exactPosition(); ok {
@@ -54,7 +54,7 @@ func (s site) position() Position {
 	return Position{s.file.Path(), 1, 1}
 }
 
-// Problem is one mistake in a schema, with its mend.
+// Problem is one mistake in a schema, and its message says how to fix it.
 type Problem struct {
 	Position Position
 	Message  string

@@ -14,7 +14,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
 
-// ParseRequest reads a compiler's request. If the schema is why it cannot be read, the error is [Problems].
+// ParseRequest reads a compiler's request. If a mistake in the schema makes it unreadable, the error is [Problems].
 func ParseRequest(wire []byte) (*pluginpb.CodeGeneratorRequest, error) {
 	request := &pluginpb.CodeGeneratorRequest{}
 	err := proto.Unmarshal(wire, request)
@@ -36,13 +36,13 @@ func ParseRequest(wire []byte) (*pluginpb.CodeGeneratorRequest, error) {
 	return nil, problems
 }
 
-// filesOf links the files of a request that protogen does not take. It returns none if they are malformed.
+// filesOf links the files of a request that protogen has refused. It returns no files if they are malformed.
 func filesOf(request *pluginpb.CodeGeneratorRequest) []protoreflect.FileDescriptor {
 	registry, _ := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&descriptorpb.FileDescriptorSet{File: request.GetProtoFile()})
 	return slices.Collect(registry.RangeFiles)
 }
 
-// checkOptionNumbers finds options with the number of ours, whose values would be taken for ours.
+// checkOptionNumbers finds other options that have the same extension number as ours. Their values would be misread as ours.
 func checkOptionNumbers(files []protoreflect.FileDescriptor) Problems {
 	var problems Problems
 	for _, d := range declarations(files) {
@@ -60,7 +60,7 @@ func checkOptionNumbers(files []protoreflect.FileDescriptor) Problems {
 	return problems
 }
 
-// checkOptionValues finds what protoc lets through and Go refuses: text that is not UTF-8.
+// checkOptionValues finds options with text that is not UTF-8, which protoc accepts and Go refuses.
 func checkOptionValues(files []protoreflect.FileDescriptor) Problems {
 	var problems Problems
 	for _, d := range declarations(files) {
@@ -100,15 +100,25 @@ func WithoutGoPackage(request *pluginpb.CodeGeneratorRequest) Problems {
 	const packageNumber = 2
 	var problems Problems
 	for _, file := range filesOf(request) {
-		if !strings.ContainsAny(importPathOf(request, file), "./") {
-			problems.add(site{file: file}.child(packageNumber).position(),
-				`the file has no Go import path; add one, such as option go_package = "example.com/shop/shopv1", or pass the parameter M%s=PATH (to generate, also --go-package-prefix PATH)`, file.Path())
+		if strings.ContainsAny(importPathOf(request, file), "./") {
+			continue
 		}
+		at := site{file: file}.child(packageNumber).position()
+		if isEmpty(file) {
+			problems.add(at, "the file declares nothing, not even a go_package; if its lines end in CR, the compiler took them all for one comment, so save it with LF or CRLF")
+			continue
+		}
+		problems.add(at, `the file has no Go import path; add one, such as option go_package = "example.com/shop/shopv1", `+
+			"or pass the parameter M%s=PATH (the generate command also takes --go-package-prefix PATH)", file.Path())
 	}
 	return problems
 }
 
-// importPathOf returns the Go package of a file, even of one that protogen leaves out.
+func isEmpty(file protoreflect.FileDescriptor) bool {
+	return file.Package() == "" && file.Imports().Len()+file.Messages().Len()+file.Enums().Len() == 0
+}
+
+// importPathOf returns the Go package of a file, from an M parameter or else from its go_package.
 func importPathOf(request *pluginpb.CodeGeneratorRequest, file protoreflect.FileDescriptor) string {
 	importPath := goPackageOf(file)
 	for parameter := range strings.SplitSeq(request.GetParameter(), ",") {

@@ -33,10 +33,10 @@ func (s *Schema) Services() []*Service {
 // readServices adds its services to each file. A service of a requested file also
 // becomes a receiver of its events, and only the mistakes in those files are returned.
 func readServices(files []*File) Problems {
-	reader := serviceReader{events: map[*protogen.Message]*Event{}, carriers: map[*protogen.Message]*Event{}}
+	reader := serviceReader{byMessage: map[*protogen.Message]*Event{}, byPayload: map[*protogen.Message]*Event{}}
 	for _, file := range files {
 		for _, event := range file.Events {
-			reader.events[event.Message], reader.carriers[event.Payload] = event, event
+			reader.byMessage[event.Message], reader.byPayload[event.Payload] = event, event
 		}
 	}
 	var problems Problems
@@ -59,9 +59,9 @@ func readServices(files []*File) Problems {
 	return problems
 }
 
-// serviceReader finds events by the message that has their annotation, and carriers by their payload.
+// serviceReader finds events by the message that has their annotation, or by their payload.
 type serviceReader struct {
-	events, carriers map[*protogen.Message]*Event
+	byMessage, byPayload map[*protogen.Message]*Event
 }
 
 func (r serviceReader) read(source *protogen.Service) (*Service, Problems) {
@@ -72,14 +72,14 @@ func (r serviceReader) read(source *protogen.Service) (*Service, Problems) {
 	for _, method := range source.Methods {
 		problems = append(problems, checkSignature(method)...)
 		at, name, input := PositionOf(method.Desc), method.Desc.Name(), method.Input.Desc.FullName()
-		event := r.events[method.Input]
-		switch carrier, first := r.carriers[method.Input], receivedBy[event]; {
-		case event == nil && carrier != nil:
+		event := r.byMessage[method.Input]
+		switch wrapper, first := r.byPayload[method.Input], receivedBy[event]; {
+		case event == nil && wrapper != nil:
 			problems.add(at, "method %s takes %s, which is the payload of an event and not an event itself; take %s instead",
-				name, input, carrier.Message.Desc.FullName())
+				name, input, wrapper.Message.Desc.FullName())
 		case event == nil:
-			problems.add(at, "method %s takes %s, which is not an event; give that message the option (cloudevents.event), or move the method to a service without (cloudevents.consumer)",
-				name, input)
+			problems.add(at, "method %s takes %s, which is not an event; give that message the option (cloudevents.event), "+
+				"or move the method to a service without (cloudevents.consumer)", name, input)
 		case first != nil:
 			problems.add(at, "method %s takes %s, as method %s (%v) does, but an event has one handler in a service; remove one of the methods",
 				name, input, first.Desc.Name(), PositionOf(first.Desc))

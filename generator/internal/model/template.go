@@ -34,8 +34,8 @@ func (t Template) IsZero() bool { return t.Text == "" }
 // IsConstant reports whether the template is text without placeholders.
 func (t Template) IsConstant() bool { return len(t.Parts) == 1 && t.Parts[0].Path == nil }
 
-// namesField reports whether the template is a placeholder but for its braces.
-func (t Template) namesField(payload *protogen.Message) bool {
+// lacksBraces reports whether the template is the path of a field, whose braces were probably forgotten.
+func (t Template) lacksBraces(payload *protogen.Message) bool {
 	path, err := resolvePlaceholder(payload, t.Text)
 	return err == nil && path != nil
 }
@@ -51,7 +51,7 @@ var templateToken = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
 // Without a payload, it finds only the mistakes that do not depend on one.
 func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alwaysEscape bool) (Template, []error) {
 	template := Template{Text: text}
-	var faults []error
+	var errs []error
 	var hasPlaceholder bool
 	tokens := templateToken.FindAllString(text, -1)
 	escaped := alwaysEscape || (len(tokens) > 1 && (kind == ceattr.KindURI || kind == ceattr.KindURIRef))
@@ -60,20 +60,20 @@ func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alw
 		case token == "{{" || token == "}}":
 			template.appendLiteral(token[:1])
 		case token == "{" || token == "}":
-			faults = append(faults, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace", text, token))
+			errs = append(errs, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace", text, token))
 		case token[0] == '{':
 			hasPlaceholder = true
 			path, err := resolvePlaceholder(payload, strings.TrimSpace(token[1:len(token)-1]))
 			if err != nil {
-				faults = append(faults, fmt.Errorf("placeholder %q: %w", token, err))
+				errs = append(errs, fmt.Errorf("placeholder %q: %w", token, err))
 			}
 			template.Parts = append(template.Parts, Part{Path: path, Escaped: escaped})
 		default:
 			template.appendLiteral(token)
 		}
 	}
-	if len(faults) > 0 || payload == nil && hasPlaceholder {
-		return Template{Text: text}, faults
+	if len(errs) > 0 || payload == nil && hasPlaceholder {
+		return Template{Text: text}, errs
 	}
 	if err := template.check(kind); err != nil {
 		return template, []error{err}
@@ -103,7 +103,7 @@ func resolvePlaceholder(payload *protogen.Message, dotted string) (FieldPath, er
 	return path, err
 }
 
-// check refuses a template that cannot give a value of the kind, judging by a few sample values for its fields.
+// check refuses a template that cannot give a value of the kind. It tries a few sample values for the fields.
 func (t Template) check(kind ceattr.Kind) error {
 	if t.IsZero() {
 		return nil
@@ -113,10 +113,10 @@ func (t Template) check(kind ceattr.Kind) error {
 	}
 	holdsText := slices.ContainsFunc(t.Parts, func(p Part) bool { return p.Path != nil && isText(p.Path.Leaf()) && !p.Escaped })
 	if holdsText && kind != ceattr.KindBoolean && kind != ceattr.KindInteger {
-		kind = ceattr.KindString // The field decides, so only Validate can tell.
+		kind = ceattr.KindString // The result depends on the field's value, so it is checked at run time.
 	}
 	var first error
-	// A word can stand for a scheme, a number for a port or an integer.
+	// Text fields get each sample in turn: a word fits a URI scheme, a number a port or an integer, and true a boolean.
 	for _, word := range []string{"x", "1", "true"} {
 		err := kind.Check(t.sample(word))
 		if err == nil {

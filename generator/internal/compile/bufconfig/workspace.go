@@ -87,6 +87,21 @@ func (s Scope) Governs(dir string) bool {
 	return slices.ContainsFunc(s, func(workspace *Workspace) bool { return workspace.overlaps(dir) })
 }
 
+// MissingModule returns the directory of a module that does not exist, if dir is in no module and may be the one that was meant.
+func (s Scope) MissingModule(dir string) (missing string, found bool) {
+	for _, workspace := range s {
+		for _, module := range workspace.Modules {
+			if isWithin(module.Dir, dir) {
+				return "", false
+			}
+			if _, err := os.Stat(module.Dir); err != nil {
+				missing, found = module.Dir, true
+			}
+		}
+	}
+	return missing, found
+}
+
 func (w *Workspace) overlaps(dir string) bool {
 	return slices.ContainsFunc(w.Modules, func(module *Module) bool { return module.overlaps(dir) })
 }

@@ -1,8 +1,8 @@
 // Package breaking finds the changes between two versions of a schema that make
 // one side refuse or misread the events of the other.
 //
-// It compares what travels: events by type, and payloads by structure, in both
-// JSON and binary. The names of messages, enums and files play no part.
+// It compares only what is sent: events by type, and payloads by structure, in both
+// JSON and binary. The names of messages, enums and files do not matter.
 package breaking
 
 import (

@@ -8,11 +8,12 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// enum compares the enums of a field, and returns the sides for which that already explains why the rules refuse a value.
-func (c *comparison) enum(oldField, field *protogen.Field, ruled bool) (explained Side) {
+// enum compares the enums of a field. It returns the sides for which it has reported a
+// refused value, so that the caller does not report that again as a change of rules.
+func (c *comparison) enum(oldField, field *protogen.Field, rulesApply bool) (explained Side) {
 	before, after := c.before.rules.Field(oldField).Element(), c.after.rules.Field(field).Element()
 	old, now := before.Field.Enum.Desc, after.Field.Enum.Desc
-	for _, value := range written(old) {
+	for _, value := range sentValues(old) {
 		byName, byNumber := now.Values().ByName(value.Name()), now.Values().ByNumber(value.Number())
 		switch {
 		case byName != nil && byName.Number() != value.Number():
@@ -27,34 +28,38 @@ func (c *comparison) enum(oldField, field *protogen.Field, ruled bool) (explaine
 			if missing := unreserved(now.ReservedRanges().Has(value.Number()), now.ReservedNames().Has(value.Name())); missing != "" {
 				c.reportAt(now, enumValueRemoved, NewReceivers, "lost value %s = %d without reserving its %s", value.Name(), value.Number(), missing)
 				explained |= NewReceivers
-			} else if ruled && refusesUnknown(after, before, value) {
+			} else if rulesApply && refusesUnknown(after, before, value) {
 				c.reportAt(field.Desc, enumValueRemoved, NewReceivers, "refuses the removed value %s (%s)", value.Name(), c.after.written(field))
 				explained |= NewReceivers
 			}
 		}
 	}
 	added := 0
-	for _, value := range written(now) {
+	for _, value := range sentValues(now) {
 		if old.Values().ByName(value.Name()) != nil || old.Values().ByNumber(value.Number()) != nil {
 			continue
 		}
 		c.reuse(value, old.ReservedRanges().Has(value.Number()), old.ReservedNames().Has(value.Name()))
-		if !ruled || !after.Accepts(protoreflect.ValueOf(value.Number())) {
+		if !rulesApply || !after.Accepts(protoreflect.ValueOf(value.Number())) {
 			continue
 		}
 		added++
 		if refusesUnknown(before, after, value) {
-			c.reportAt(value, enumValueRefused, OldReceivers, "is new, and the old rules of %s refuse it: they have defined_only or a list of values", field.Desc.FullName())
+			c.reportAt(value, enumValueRefused, OldReceivers,
+				"is new, and the old rules of %s refuse it: they have defined_only or a list of values", field.Desc.FullName())
 			explained |= OldReceivers
-		} else if rule := c.before.misjudgesUnknown(oldField, added); rule != "" {
-			c.reportAt(value, enumValueRefused, OldReceivers, "is new, and from JSON old receivers read every unknown name of %s as one negative number, which can break the rule %s", field.Desc.FullName(), rule)
+		} else if rule := c.before.ruleNeedingNumbers(oldField, added); rule != "" {
+			c.reportAt(value, enumValueRefused, OldReceivers,
+				"is new, and from JSON old receivers read every unknown name of %s as one negative number, which can break the rule %s",
+				field.Desc.FullName(), rule)
 		}
 	}
 	return explained
 }
 
-// misjudgesUnknown returns a rule that needs the true numbers of count values that the version does not define, or nothing.
-func (v *version) misjudgesUnknown(field *protogen.Field, count int) string {
+// ruleNeedingNumbers returns a rule that may give the wrong answer for count new enum values, or "".
+// In JSON those arrive as unknown names, so the receiver does not learn their numbers.
+func (v *version) ruleNeedingNumbers(field *protogen.Field, count int) string {
 	if rule := v.schema.Rules.ExpressionUsing(validation.Orders, field); rule != "" || count < 2 {
 		return rule
 	}
@@ -64,8 +69,8 @@ func (v *version) misjudgesUnknown(field *protogen.Field, count int) string {
 	return v.schema.Rules.ExpressionUsing(validation.Equates, field)
 }
 
-// written returns the values whose names senders write: of several with one number, the first.
-func written(enum protoreflect.EnumDescriptor) []protoreflect.EnumValueDescriptor {
+// sentValues returns the values whose names senders write. Of several with one number, that is the first.
+func sentValues(enum protoreflect.EnumDescriptor) []protoreflect.EnumValueDescriptor {
 	var values []protoreflect.EnumValueDescriptor
 	for i := range enum.Values().Len() {
 		if value := enum.Values().Get(i); enum.Values().ByNumber(value.Number()) == value {

@@ -15,16 +15,16 @@ import (
 // event compares an old event with each new one that accepts its type or one of its aliases.
 func (c *comparison) event(old *model.Event) {
 	successor := c.after.counterpart(old.Type, old)
-	namesake := c.namesake(old)
-	c.beginEvent(old, cmp.Or(successor, namesake))
+	withNewType := c.sameMessage(old)
+	c.beginEvent(old, cmp.Or(successor, withNewType))
 	switch {
 	case successor != nil:
 		if c.before.counterpart(successor.Type, successor) == nil {
 			c.report(successor.PositionOf("type"), typeAliased, OldReceivers, "event type %q is now %q, with the old type as an alias", old.Type, successor.Type)
 		}
-	case namesake != nil:
-		c.report(namesake.PositionOf("type"), typeChanged, sides(true, c.before.counterpart(namesake.Type, namesake) == nil),
-			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), namesake.Type)
+	case withNewType != nil:
+		c.report(withNewType.PositionOf("type"), typeChanged, sides(true, c.before.counterpart(withNewType.Type, withNewType) == nil),
+			"event type %q of %s changed to %q", old.Type, old.Message.Desc.Name(), withNewType.Type)
 	case !old.Imported: // An imported event is part of a schema only for as long as a service receives it.
 		c.removedEvent(old)
 	}
@@ -50,8 +50,8 @@ func (c *comparison) removedEvent(old *model.Event) {
 	c.add(Finding{Position: old.Position, InOld: true, Rule: eventRemoved, Breaks: NewReceivers, Message: message})
 }
 
-// namesake returns the event that has the old one's message, perhaps in another package.
-func (c *comparison) namesake(old *model.Event) *model.Event {
+// sameMessage returns the new event whose message has the old one's name, perhaps in another package.
+func (c *comparison) sameMessage(old *model.Event) *model.Event {
 	var moved *model.Event
 	for _, now := range c.after.byMessage[old.Message.Desc.Name()] {
 		if now.Message.Desc.FullName() == old.Message.Desc.FullName() {
@@ -92,7 +92,7 @@ func (c *comparison) attributes(old, now *model.Event) {
 		if before == nil || after == nil {
 			continue
 		}
-		c.report(at, extensionRetyped, sides(!reads(after.Kind, before.Kind), !reads(before.Kind, after.Kind)),
+		c.report(at, extensionRetyped, sides(!acceptsKind(after.Kind, before.Kind), !acceptsKind(before.Kind, after.Kind)),
 			"extension %q changed type from %v to %v", x.Name, before.Kind, after.Kind)
 		if x.Name != model.PartitionKeyName && !before.Value.IsZero() && !after.Value.IsZero() {
 			template(at, fmt.Sprintf("extension %q", x.Name), misread, before.Value, after.Value)
@@ -100,7 +100,7 @@ func (c *comparison) attributes(old, now *model.Event) {
 	}
 }
 
-// samePart lets a placeholder follow a renamed or renumbered field, which is judged as a field.
+// samePart matches placeholders by field name or by number, since a change to either is reported for the field itself.
 func samePart(a, b model.Part) bool {
 	return a.Literal == b.Literal && a.Escaped == b.Escaped && (a.Path.String() == b.Path.String() ||
 		slices.EqualFunc(a.Path, b.Path, func(x, y *protogen.Field) bool { return x.Desc.Number() == y.Desc.Number() }))
@@ -120,8 +120,8 @@ func extensionNamed(event *model.Event, name string) *model.Extension {
 	return nil
 }
 
-// reads reports whether a receiver that expects one kind of attribute takes every value of another.
-func reads(expected, sent ceattr.Kind) bool {
+// acceptsKind reports whether a receiver that expects one kind of attribute takes every value of another.
+func acceptsKind(expected, sent ceattr.Kind) bool {
 	return expected == sent || expected == ceattr.KindString || expected == ceattr.KindURIRef && sent == ceattr.KindURI
 }
 

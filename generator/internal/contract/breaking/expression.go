@@ -16,13 +16,14 @@ func (c *comparison) expressions(pair messagePair, others counterparts) {
 	var breaks Side
 	var changes []string
 	for _, d := range c.directions(pair) {
-		var promised []string
+		var guaranteed []string
 		for _, condition := range conditionsOf(d.sender) {
-			promised = append(promised, others.translate(condition, d.sender))
+			guaranteed = append(guaranteed, others.translate(condition, d.sender))
 		}
+		inBothVersions := others.of(others.of(d.receiver.Fields))
 		for _, condition := range conditionsOf(d.receiver) {
 			// A rule about fields that the sender lacks does no harm if it allows their absence.
-			if !slices.Contains(promised, condition) && !d.receiverVersion.rules.HoldsWhatever(condition, d.receiver, others.of(others.of(d.receiver.Fields))) {
+			if !slices.Contains(guaranteed, condition) && !d.receiverVersion.rules.HoldsWhatever(condition, d.receiver, inBothVersions) {
 				breaks |= d.breaks
 				changes = append(changes, "it "+d.change+" requires "+condition)
 			}

@@ -19,7 +19,7 @@ var widenings = map[[2]protoreflect.Kind]bool{
 }
 
 // field compares the two versions of one field, and all that is below it.
-func (c *comparison) field(old, now *protogen.Field, ruled bool) {
+func (c *comparison) field(old, now *protogen.Field, rulesApply bool) {
 	if shape(old) != shape(now) {
 		c.reportAt(now.Desc, fieldCardinality, both, "changed from %s to %s", shape(old), shape(now))
 		return
@@ -33,26 +33,26 @@ func (c *comparison) field(old, now *protogen.Field, ruled bool) {
 	if breaks == both {
 		return
 	}
-	// A change of width spares one side, which another change can still break.
+	// A wider or narrower integer breaks only one side, so the other side still has to be checked.
 	oldItem, newItem, explained := before.Element(), after.Element(), breaks
 	switch oldItem.Type {
 	case constraint.Message:
-		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, ruled && !oldItem.Ignored && !newItem.Ignored})
+		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, rulesApply && !oldItem.Ignored && !newItem.Ignored})
 	case constraint.Enum:
-		if found := c.enum(old, now, ruled); slices.Equal(before.Written, after.Written) {
+		if found := c.enum(old, now, rulesApply); slices.Equal(before.Written, after.Written) {
 			explained |= found
 		}
 	}
 	if !before.Alike(after) {
-		c.allowed(old, now, ruled, explained)
+		c.allowed(old, now, rulesApply, explained)
 	}
 }
 
 // allowed compares what two versions of a field allow, and what its absence means.
-// A change of its width or its enum may already have explained why some sides refuse a value.
-func (c *comparison) allowed(old, now *protogen.Field, ruled bool, explained Side) {
+// explained has the sides for which a change of its type or enum was already reported.
+func (c *comparison) allowed(old, now *protogen.Field, rulesApply bool, explained Side) {
 	before, after := c.before.rules.Field(old), c.after.rules.Field(now)
-	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, ruled), c.after.mayBeAbsent(now, ruled)
+	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, rulesApply), c.after.mayBeAbsent(now, rulesApply)
 	refused := sides(oldMayOmit && !newMayOmit, newMayOmit && !oldMayOmit)
 	if old.Desc.Cardinality() != now.Desc.Cardinality() {
 		c.reportAt(now.Desc, fieldCardinality, refused, "changed from %v to %v", old.Desc.Cardinality(), now.Desc.Cardinality())
@@ -61,7 +61,7 @@ func (c *comparison) allowed(old, now *protogen.Field, ruled bool, explained Sid
 	if before.Items == nil && old.Message == nil && old.Desc.Default().String() != now.Desc.Default().String() {
 		c.reportAt(now.Desc, fieldDefaultChanged, sides(oldMayOmit, newMayOmit), "changed default from %q to %q", constraint.Default(old), constraint.Default(now))
 	}
-	if ruled {
+	if rulesApply {
 		refused |= sides(explained&NewReceivers == 0 && !accepts(after, before), explained&OldReceivers == 0 && !accepts(before, after))
 		c.rules(old, now, refused)
 	}
@@ -77,7 +77,7 @@ func shape(field *protogen.Field) string {
 	return "singular"
 }
 
-// retyped returns whom a change in the type of one value breaks.
+// retyped returns the sides that a change in the type of one value breaks.
 func retyped(old, now *protogen.Field) Side {
 	from, to := old.Desc.Kind(), now.Desc.Kind()
 	switch {
@@ -96,10 +96,10 @@ func typeName(field *protogen.Field) string {
 	return constraint.TypeName(field)
 }
 
-// accepts reports whether a receiver takes every value that a sender's rules let out.
+// accepts reports whether a receiver takes every value that a sender's rules allow.
 func accepts(receiver, sender *constraint.Value) bool {
 	got, sent := receiver.Element(), sender.Element()
-	// The rules within a message are compared there, but here they can be switched off.
+	// The rules inside a message are compared with that message. This field only decides whether they apply.
 	exempt := sent.Ignored || sender.Items != nil && sent.ZeroIgnored && !got.ZeroIgnored
 	if got.Type == constraint.Message && exempt && !got.Ignored && constraint.HasRules(got.Field.Message) {
 		return false
@@ -127,7 +127,7 @@ func presence(field *protogen.Field) string {
 	return "not optional with "
 }
 
-// written returns the rules of a field for a message.
+// written returns the rules of a field as text for a finding.
 func (v *version) written(field *protogen.Field) string {
 	rules := v.rules.Field(field).Written
 	if field.Desc.Cardinality() == protoreflect.Required {

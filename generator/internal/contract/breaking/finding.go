@@ -16,10 +16,10 @@ type Finding struct {
 	Services []string
 }
 
-// IsBreaking is false for a note: a change that is safe if deployed in the right order.
+// IsBreaking is false for a notice: a change that is safe if deployed in the right order.
 func (f Finding) IsBreaking() bool { return f.Rule != typeAliased }
 
-// Side is the receivers that refuse or misread the events of the other version.
+// Side says which version's receivers refuse or misread the events of the other version.
 type Side uint8
 
 // New receivers read events from old senders, and those still in brokers. Old receivers read events from new senders.
@@ -76,9 +76,9 @@ var (
 	enumValueRefused    = Rule{"enum-value-added", "upgrade every receiver before any sender uses the value, or put it in a new field"}
 
 	rulesTightened = Rule{"rules-tightened", "check it in senders' code until no old sender or stored event is left, or " + newType}
-	rulesLoosened  = Rule{"rules-loosened", "upgrade every receiver before any sender uses the new freedom, or " + newType}
+	rulesLoosened  = Rule{"rules-loosened", "upgrade every receiver before any sender uses the newly allowed values, or " + newType}
 	rulesChanged   = Rule{"rules-changed", "keep the rules, or " + newType}
 )
 
-// rulesRule names a change of rules by whom it breaks.
+// rulesRule is the kind of finding for a change of validation rules, by the side that it breaks.
 var rulesRule = map[Side]Rule{NewReceivers: rulesTightened, OldReceivers: rulesLoosened, both: rulesChanged}

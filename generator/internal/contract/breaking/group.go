@@ -15,7 +15,7 @@ type direction struct {
 	receiver, sender               *protogen.Message
 	receiverVersion, senderVersion *version
 	breaks                         Side
-	// change says what became of a demand of the receiver's that the sender does not make.
+	// change is "now" or "no longer". It words a rule that the receiver has and the sender lacks.
 	change string
 }
 
@@ -29,13 +29,13 @@ func (c *comparison) directions(pair messagePair) [2]direction {
 // groups compares oneofs and oneof rules, and returns the new fields that it has reported for a change of oneof.
 func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []*protogen.Field) {
 	for _, d := range c.directions(pair) {
-		promised := groupsOf(d.sender, pair.ruled)
-		for _, group := range groupsOf(d.receiver, pair.ruled) {
+		guaranteed := groupsOf(d.sender, pair.rulesApply)
+		for _, group := range groupsOf(d.receiver, pair.rulesApply) {
 			sent := others.of(group.Fields)
-			exclusive := len(sent) < 2 || slices.ContainsFunc(promised, func(g constraint.Group) bool { return subset(sent, g.Fields) })
+			exclusive := len(sent) < 2 || slices.ContainsFunc(guaranteed, func(g constraint.Group) bool { return subset(sent, g.Fields) })
 			seen := slices.DeleteFunc(slices.Clone(sent), func(f *protogen.Field) bool { return d.senderVersion.losesZero(f, others[f]) })
-			present := slices.ContainsFunc(promised, func(g constraint.Group) bool { return g.Required && subset(g.Fields, seen) }) ||
-				slices.ContainsFunc(seen, func(f *protogen.Field) bool { return !d.senderVersion.mayBeAbsent(f, pair.ruled) })
+			present := slices.ContainsFunc(guaranteed, func(g constraint.Group) bool { return g.Required && subset(g.Fields, seen) }) ||
+				slices.ContainsFunc(seen, func(f *protogen.Field) bool { return !d.senderVersion.mayBeAbsent(f, pair.rulesApply) })
 			current := sent
 			if d.breaks == NewReceivers {
 				current = others.of(sent)
@@ -49,19 +49,20 @@ func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []
 			}
 			if group.Required && !present {
 				c.reportAt(placeOf(group, current, pair, d), rulesRule[d.breaks], d.breaks,
-					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), whyUnset(promised, sent, seen))
+					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), whyUnset(guaranteed, sent, seen))
 			}
 		}
 	}
 	return regrouped
 }
 
-// whyUnset explains a required group whose cases the sender sets: one reads as unset, or the receiver does not know it.
-func whyUnset(promised []constraint.Group, known, seen []*protogen.Field) string {
+// whyUnset explains why a required group can be unset although the sender sets one of its
+// fields. Either a zero value reads as unset, or the receiver does not know that field.
+func whyUnset(guaranteed []constraint.Group, known, seen []*protogen.Field) string {
 	if lost := slices.DeleteFunc(slices.Clone(known), func(f *protogen.Field) bool { return slices.Contains(seen, f) }); len(lost) > 0 {
 		return "; without presence, a zero in " + names(lost) + " does not count"
 	}
-	for _, group := range promised {
+	for _, group := range guaranteed {
 		if group.Required && len(known) > 0 && subset(known, group.Fields) {
 			return "; the sender's cases are [" + names(group.Fields) + "]"
 		}
@@ -69,11 +70,11 @@ func whyUnset(promised []constraint.Group, known, seen []*protogen.Field) string
 	return ""
 }
 
-func groupsOf(message *protogen.Message, ruled bool) []constraint.Group {
+func groupsOf(message *protogen.Message, rulesApply bool) []constraint.Group {
 	var groups []constraint.Group
 	for _, group := range constraint.Groups(message) {
-		if ruled || group.Oneof != nil {
-			group.Required = group.Required && ruled
+		if rulesApply || group.Oneof != nil {
+			group.Required = group.Required && rulesApply
 			groups = append(groups, group)
 		}
 	}
@@ -91,7 +92,7 @@ func placeOf(group constraint.Group, current []*protogen.Field, pair messagePair
 	return pair.now.Desc
 }
 
-// moved picks the field to blame: the first that is not in a oneof of the same name as before.
+// moved picks the field to report: the first that is not in a oneof of the same name as before.
 func moved(current []*protogen.Field, others counterparts) *protogen.Field {
 	return current[max(0, slices.IndexFunc(current, func(f *protogen.Field) bool { return oneofName(f) != oneofName(others[f]) }))]
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
-// messagePair is the two messages that are at one place in a payload.
+// messagePair is the old and the new message at the same place in a payload.
 type messagePair struct {
 	old, now *protogen.Message
-	// ruled is false below a field whose rules are always ignored.
-	ruled bool
+	// rulesApply is false below a field whose rules are always ignored.
+	rulesApply bool
 }
 
 // fieldSet finds fields as a decoder does.
 type fieldSet struct {
 	all      []*protogen.Field
 	byNumber map[protoreflect.FieldNumber]*protogen.Field
-	// byKey has both spellings that JSON may use.
+	// byKey has each field under both its JSON name and its protobuf name.
 	byKey map[string]*protogen.Field
 }
 
@@ -40,7 +40,7 @@ func (v *version) fields(message *protogen.Message) fieldSet {
 	return set
 }
 
-// counterparts maps each field that both versions have to the other version's.
+// counterparts maps each field that is in both versions to the same field in the other version.
 type counterparts map[*protogen.Field]*protogen.Field
 
 // sameForm reports whether two messages or enums can be compared by structure.
@@ -83,10 +83,10 @@ func (c *comparison) fields(pair messagePair) {
 		if !slices.Contains(regrouped, now) {
 			c.oneofPresence(old, now)
 		}
-		if pair.ruled {
+		if pair.rulesApply {
 			c.testedPresence(old, now)
 		}
-		c.field(old, now, pair.ruled)
+		c.field(old, now, pair.rulesApply)
 	}
 	for _, now := range after.all {
 		old := others[now]
@@ -97,7 +97,7 @@ func (c *comparison) fields(pair messagePair) {
 			c.added(pair, now, before)
 		}
 	}
-	if pair.ruled {
+	if pair.rulesApply {
 		c.expressions(pair, others)
 	}
 }
@@ -121,7 +121,7 @@ func match(before, after fieldSet) counterparts {
 func (c *comparison) removed(pair messagePair, old *protogen.Field) {
 	now, name := pair.now.Desc, old.Desc.Name()
 	switch missing := unreserved(now.ReservedRanges().Has(old.Desc.Number()), reservesKey(now, old.Desc) || old.Desc.IsExtension()); {
-	case !c.before.mayBeAbsent(old, pair.ruled):
+	case !c.before.mayBeAbsent(old, pair.rulesApply):
 		c.reportAt(now, fieldStillRequired, OldReceivers, "lost field %s = %d, whose absence the old schema refuses", name, old.Desc.Number())
 	case missing != "":
 		c.reportAt(now, fieldRemoved, both, "lost field %s = %d without reserving its %s, so a later field could be taken for it", name, old.Desc.Number(), missing)
@@ -132,13 +132,13 @@ func (c *comparison) added(pair messagePair, now *protogen.Field, before fieldSe
 	if taken := before.byKey[now.Desc.JSONName()]; taken != nil {
 		c.reportAt(now.Desc, reservedReused, OldReceivers, "is new, but its JSON name %q was a name of field %d", now.Desc.JSONName(), taken.Desc.Number())
 	}
-	if !c.after.mayBeAbsent(now, pair.ruled) {
+	if !c.after.mayBeAbsent(now, pair.rulesApply) {
 		c.reportAt(now.Desc, fieldAddedRequired, NewReceivers, "is new, and an event without it is refused (%s)", c.after.written(now))
 	}
 }
 
-func (v *version) mayBeAbsent(field *protogen.Field, ruled bool) bool {
-	return field.Desc.Cardinality() != protoreflect.Required && (!ruled || v.rules.MayBeAbsent(field))
+func (v *version) mayBeAbsent(field *protogen.Field, rulesApply bool) bool {
+	return field.Desc.Cardinality() != protoreflect.Required && (!rulesApply || v.rules.MayBeAbsent(field))
 }
 
 // reuse reports a field or enum value that takes what the old schema had reserved.
@@ -148,6 +148,7 @@ func (c *comparison) reuse(d protoreflect.Descriptor, number, name bool) {
 	}
 }
 
+// unreserved names whichever of the two is not reserved.
 func unreserved(number, name bool) string {
 	switch {
 	case !number && !name:
@@ -160,7 +161,7 @@ func unreserved(number, name bool) string {
 	return ""
 }
 
-// reservesKey reports whether the message reserves a name that JSON spells as it does the field.
+// reservesKey reports whether the message reserves the field's name, or another with the same JSON name.
 func reservesKey(message protoreflect.MessageDescriptor, field protoreflect.FieldDescriptor) bool {
 	for i := range message.ReservedNames().Len() {
 		reserved := message.ReservedNames().Get(i)

@@ -18,10 +18,12 @@ func (v *version) losesZero(sent, read *protogen.Field) bool {
 // testedPresence reports a field that gains or loses presence while a CEL rule needs it set.
 func (c *comparison) testedPresence(old, now *protogen.Field) {
 	if rule := c.after.schema.Rules.ExpressionUsing(validation.NeedsSet, now); rule != "" && c.before.losesZero(old, now) {
-		c.reportAt(now.Desc, rulesTightened, NewReceivers, "has its rules tightened: it is no longer optional, so a zero that was set counts as unset for the rule %s", rule)
+		c.reportAt(now.Desc, rulesTightened, NewReceivers,
+			"has its rules tightened: it is no longer optional, so a zero that was set counts as unset for the rule %s", rule)
 	}
 	if rule := c.before.schema.Rules.ExpressionUsing(validation.NeedsSet, old); rule != "" && c.after.losesZero(now, old) {
-		c.reportAt(now.Desc, rulesLoosened, OldReceivers, "has its rules loosened: it is now optional, and a zero that is set counts as unset for the old rule %s", rule)
+		c.reportAt(now.Desc, rulesLoosened, OldReceivers,
+			"has its rules loosened: it is now optional, and a zero that is set counts as unset for the old rule %s", rule)
 	}
 }
 

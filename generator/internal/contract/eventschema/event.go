@@ -16,14 +16,14 @@ type Builder struct {
 	// Definitions has the messages that the schemas so far refer to.
 	Definitions Object[*Schema]
 
-	rules   *constraint.Index
-	home    string
-	defined map[*protogen.Message]bool
+	rules     *constraint.Index
+	refPrefix string
+	defined   map[*protogen.Message]bool
 }
 
-// NewBuilder returns a builder for a document that will have the definitions at home, such as "#/$defs/".
-func NewBuilder(rules *constraint.Index, home string) *Builder {
-	return &Builder{rules: rules, home: home, defined: map[*protogen.Message]bool{}}
+// NewBuilder returns a builder for a document in which references to the definitions begin with refPrefix, such as "#/$defs/".
+func NewBuilder(rules *constraint.Index, refPrefix string) *Builder {
+	return &Builder{rules: rules, refPrefix: refPrefix, defined: map[*protogen.Message]bool{}}
 }
 
 // Define adds the schema of an event to the definitions, and returns a reference to it.
@@ -31,7 +31,7 @@ func (b *Builder) Define(event *model.Event) *Schema {
 	name := string(event.Message.Desc.FullName()) + "-event" // No message has a hyphen in its name.
 	s := b.Event(event)
 	b.Definitions.Add(name, s)
-	return &Schema{Ref: b.home + name}
+	return &Schema{Ref: b.refPrefix + name}
 }
 
 // Event returns the schema of a whole event in structured mode.

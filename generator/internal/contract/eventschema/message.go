@@ -29,7 +29,7 @@ func (b *Builder) message(message *protogen.Message) *Schema {
 			s.AllOf = append(s.AllOf, exclusive(group))
 		}
 	}
-	return &Schema{Ref: b.home + name}
+	return &Schema{Ref: b.refPrefix + name}
 }
 
 func describe(comments protogen.CommentSet, rules []string) string {
@@ -91,39 +91,39 @@ func (b *Builder) value(v *constraint.Value) *Schema {
 
 func (b *Builder) collection(v *constraint.Value) *Schema {
 	s, empty := &Schema{}, &Schema{}
-	fewest, most := limits(v.Length)
-	if fewest == nil && !b.rules.MayBeAbsent(v.Field) {
-		fewest = new(int64(1))
+	minimum, maximum := limits(v.Length)
+	if minimum == nil && !b.rules.MayBeAbsent(v.Field) {
+		minimum = new(int64(1))
 	}
 	if v.Type == constraint.Map {
-		s.Type, s.MinProperties, s.MaxProperties, s.AdditionalProperties = "object", fewest, most, b.value(v.Items)
+		s.Type, s.MinProperties, s.MaxProperties, s.AdditionalProperties = "object", minimum, maximum, b.value(v.Items)
 		empty.Type, empty.MaxProperties = "object", new(int64(0))
 		if v.Keys.Type != constraint.String || len(v.Keys.Written) > 0 {
 			s.PropertyNames = scalar(v.Keys, true)
 		}
 	} else {
-		s.Type, s.MinItems, s.MaxItems, s.Items, s.UniqueItems = "array", fewest, most, b.value(v.Items), v.Unique
+		s.Type, s.MinItems, s.MaxItems, s.Items, s.UniqueItems = "array", minimum, maximum, b.value(v.Items), v.Unique
 		empty.Type, empty.MaxItems = "array", new(int64(0))
 		if v.Unique && v.Items.NaN { // NaN differs from itself, but its string does not.
 			s.UniqueItems, s.AnyOf = false, []*Schema{{UniqueItems: true}, {Contains: oneOfTexts("NaN")}}
 		}
 	}
-	if fewest != nil && b.rules.MayBeAbsent(v.Field) {
+	if minimum != nil && b.rules.MayBeAbsent(v.Field) {
 		return anyOf(s, empty)
 	}
 	return s
 }
 
 // limits returns those ends of a set of lengths that restrict anything.
-func limits(lengths constraint.Set) (fewest, most *int64) {
+func limits(lengths constraint.Set) (minimum, maximum *int64) {
 	low, high := lengths.Bounds()
 	if low > 0 {
-		fewest = &low
+		minimum = &low
 	}
 	if high < math.MaxInt32 {
-		most = &high
+		maximum = &high
 	}
-	return fewest, most
+	return minimum, maximum
 }
 
 func anyMessage(v *constraint.Value) *Schema {

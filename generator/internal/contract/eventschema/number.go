@@ -65,7 +65,8 @@ func floats(v *constraint.Value, allowed constraint.Set) []*Schema {
 	return choices
 }
 
-// decimals matches the allowed integers written as strings. The limits of the type, which no sender can pass, only bound the length.
+// decimals matches the allowed integers written as strings. No sender can exceed the
+// limits of the type itself, so for those only the length is checked.
 func decimals(allowed constraint.Set, t constraint.Type) *Schema {
 	domain := t.Domain()[0]
 	magnitudes := func(low, high, limit *big.Int) string {
@@ -97,7 +98,7 @@ func digitsBetween(low, high string) string {
 		return strings.Join(sameWidth(low, high), "|")
 	}
 	var choices []string
-	whole := len(low) // The fewest digits of which every number is in range.
+	whole := len(low) // From this many digits on, every number is at least low.
 	if strings.TrimRight(low, "0") != "1" {
 		choices, whole = sameWidth(low, strings.Repeat("9", len(low))), whole+1
 	}

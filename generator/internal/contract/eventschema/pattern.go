@@ -17,13 +17,13 @@ const (
 )
 
 // portable rewrites an RE2 pattern so that it means the same in ECMA-262, the
-// dialect of JSON Schema, and in RE2. What cannot be said in both matches more, never less.
-func portable(pattern string) string { return spell(constraint.Parse(pattern)) }
+// dialect of JSON Schema, and in RE2. Where that is impossible, the result matches more, never less.
+func portable(pattern string) string { return patternText(constraint.Parse(pattern)) }
 
-func spell(re *syntax.Regexp) string {
+func patternText(re *syntax.Regexp) string {
 	var parts []string
 	for _, sub := range re.Sub {
-		text := spell(sub)
+		text := patternText(sub)
 		isAtom := sub.Op == syntax.OpCharClass || sub.Op == syntax.OpAnyChar || sub.Op == syntax.OpAnyCharNotNL ||
 			sub.Op == syntax.OpLiteral && len(sub.Rune) == 1 && sub.Rune[0] <= lastOfBasicPlane
 		if re.Op == syntax.OpConcat && sub.Op == syntax.OpAlternate || re.Op != syntax.OpConcat && re.Op != syntax.OpAlternate && !isAtom {
@@ -49,29 +49,34 @@ func spell(re *syntax.Regexp) string {
 	case syntax.OpRepeat:
 		return repeated(parts[0], re.Min, re.Max)
 	}
-	return fixedSpellings[re.Op] + strings.Join(parts, "")
+	return fixedPatterns[re.Op] + strings.Join(parts, "")
 }
 
-// fixedSpellings leaves out the anchors of lines, which need a flag.
-var fixedSpellings = map[syntax.Op]string{
+// fixedPatterns leaves out the anchors for the start and end of a line, which would need a flag.
+var fixedPatterns = map[syntax.Op]string{
 	syntax.OpNoMatch: `[^\s\S]`, syntax.OpAnyChar: `[\s\S]`, syntax.OpAnyCharNotNL: `[^\n]`,
 	syntax.OpBeginText: `^`, syntax.OpEndText: `$`, syntax.OpWordBoundary: `\b`, syntax.OpNoWordBoundary: `\B`,
 }
 
-// repeated applies a quantifier. A negative most is no limit.
-func repeated(atom string, fewest, most int) string {
-	if short, ok := map[[2]int]string{{0, -1}: "*", {1, -1}: "+", {0, 1}: "?", {1, 1}: ""}[[2]int{fewest, most}]; ok {
-		return atom + short
-	}
+// repeated applies a quantifier. A negative maximum means no limit.
+func repeated(atom string, minimum, maximum int) string {
 	switch {
-	case most == 0:
+	case minimum == 0 && maximum < 0:
+		return atom + "*"
+	case minimum == 1 && maximum < 0:
+		return atom + "+"
+	case minimum == 0 && maximum == 1:
+		return atom + "?"
+	case minimum == 1 && maximum == 1:
+		return atom
+	case maximum == 0:
 		return ""
-	case most < 0:
-		return fmt.Sprintf("%s{%d,}", atom, fewest)
-	case most == fewest:
-		return fmt.Sprintf("%s{%d}", atom, most)
+	case maximum < 0:
+		return fmt.Sprintf("%s{%d,}", atom, minimum)
+	case maximum == minimum:
+		return fmt.Sprintf("%s{%d}", atom, maximum)
 	}
-	return fmt.Sprintf("%s{%d,%d}", atom, fewest, most)
+	return fmt.Sprintf("%s{%d,%d}", atom, minimum, maximum)
 }
 
 func character(r rune, anyCase bool) string {
@@ -92,11 +97,11 @@ func escape(r rune) string {
 	return regexp.QuoteMeta(string(r))
 }
 
-// class spells pairs of first and last characters. ECMA-262 needs a flag for a range
-// beyond the basic plane, so a class with any such character gets them all.
+// class writes a character class, given pairs of first and last characters. ECMA-262 needs a
+// flag for a range beyond U+FFFF, so a class with any such character matches all of them.
 func class(ranges []rune) string {
 	if len(ranges) == 0 {
-		return fixedSpellings[syntax.OpNoMatch]
+		return fixedPatterns[syntax.OpNoMatch]
 	}
 	opening := "["
 	if ranges[len(ranges)-1] > lastOfBasicPlane {
@@ -121,7 +126,7 @@ func class(ranges []rune) string {
 		}
 	}
 	if members.Len() == 0 {
-		return fixedSpellings[syntax.OpAnyChar]
+		return fixedPatterns[syntax.OpAnyChar]
 	}
 	return opening + members.String() + "]"
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	base64Pattern = `^[0-9A-Za-z+/]*={0,2}$`
-	// timePattern stands beside the format, which most validators do not check unless asked to.
+	// timePattern repeats the format, which most validators do not check unless asked to.
 	timePattern = `^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[-+][0-9]{2}:[0-9]{2})$`
 )
 
@@ -116,7 +116,7 @@ func restrictBytes(s *Schema, v *constraint.Value) {
 }
 
 func encodeAll(values []string) []string {
-	encoded := values[:0:0] // Keeps nil apart from empty.
+	encoded := values[:0:0] // A nil list stays nil, and an empty one stays empty.
 	for _, value := range values {
 		encoded = append(encoded, base64.StdEncoding.EncodeToString([]byte(value)))
 	}

@@ -18,7 +18,8 @@ const variants = 8
 // farFuture is after now, whenever the example is made.
 var farFuture = moment.AddDate(100, 0, 0)
 
-// candidates yields values that may satisfy the rules, the most natural first, with some to spare beyond count.
+// candidates yields values that may satisfy the rules, the most realistic first.
+// It yields more than count, since the rules may refuse some.
 func candidates(v *constraint.Value, count int) iter.Seq[protoreflect.Value] {
 	return func(yield func(protoreflect.Value) bool) {
 		offer := func(values ...protoreflect.Value) bool {
@@ -53,7 +54,7 @@ func named(v *constraint.Value) []protoreflect.Value {
 	return values
 }
 
-// natural returns values that look like real ones, as many for each variant.
+// natural returns values that look like real ones. Every variant has the same number of them.
 func natural(v *constraint.Value, variant int) []protoreflect.Value {
 	var value protoreflect.Value
 	switch v.Type {
@@ -90,7 +91,7 @@ func natural(v *constraint.Value, variant int) []protoreflect.Value {
 // edges returns values from the ends of the allowed ranges, and then zero.
 func edges(v *constraint.Value, count int) []protoreflect.Value {
 	if v.Type == constraint.JSONValue {
-		return nil // One without a kind has no JSON.
+		return nil // The zero google.protobuf.Value cannot be written as JSON.
 	}
 	var values []protoreflect.Value
 	for _, span := range slices.Backward(v.Numbers.NonZero()) {

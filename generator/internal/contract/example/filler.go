@@ -15,20 +15,21 @@ import (
 )
 
 const (
-	// shownDepth is the depth of nesting below which an example has only what it must.
-	shownDepth = 2
-	// mostDepth and mostValues end the filling of a schema that demands endless nesting or huge lists.
-	mostDepth  = 16
-	mostValues = 1000
+	// optionalDepth is the depth of nesting up to which an example also sets fields that are not required.
+	optionalDepth = 2
+	// maxDepth and maxValues end the filling of a schema that demands endless nesting or huge lists.
+	maxDepth  = 16
+	maxValues = 1000
 )
 
-// filler makes one payload. The first attempt sets all that it can, and later ones vary by seeded chance.
+// filler makes one payload. The first attempt sets all that it can, and later ones make seeded random choices.
 type filler struct {
 	rules *constraint.Index
-	// chance is nil in the first attempt.
-	chance *rand.Rand
+	// random is nil in the first attempt.
+	random *rand.Rand
 	// wanted are the fields that the event's templates need.
 	wanted []*protogen.Field
+	// open are the messages that enclose the one being filled.
 	open   []*protogen.Message
 	values int
 }
@@ -36,7 +37,7 @@ type filler struct {
 func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler {
 	f := &filler{rules: rules, wanted: slices.Clone(event.TimeField)}
 	if attempt > 0 {
-		f.chance = rand.New(rand.NewPCG(uint64(attempt), 0))
+		f.random = rand.New(rand.NewPCG(uint64(attempt), 0))
 	}
 	parts := slices.Concat(event.ID.Parts, event.Source.Parts, event.Subject.Parts)
 	for _, x := range event.AllExtensions() {
@@ -50,10 +51,10 @@ func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler
 
 // pick returns a number below n, which in the first attempt is 0.
 func (f *filler) pick(n int) int {
-	if f.chance == nil {
+	if f.random == nil {
 		return 0
 	}
-	return f.chance.IntN(n)
+	return f.random.IntN(n)
 }
 
 func (f *filler) payload(message *protogen.Message) protoreflect.Message {
@@ -112,7 +113,7 @@ func (f *filler) shows(field *protogen.Field) bool {
 	if f.rules.Field(field).Element().Type == constraint.Message {
 		depth++
 	}
-	return depth <= shownDepth && !f.recurs(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
+	return depth <= optionalDepth && !f.recurs(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
 }
 
 func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
@@ -123,8 +124,8 @@ func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
 		}
 		return
 	}
-	fewest, most := v.Length.NonZero().Bounds()
-	items := f.several(v.Items, int(min(fewest, most, mostValues)))
+	minimum, maximum := v.Length.NonZero().Bounds()
+	items := f.several(v.Items, int(min(minimum, maximum, maxValues)))
 	if v.Keys == nil {
 		for _, item := range items {
 			message.Mutable(field.Desc).List().Append(item)
@@ -161,9 +162,10 @@ func (f *filler) several(v *constraint.Value, count int) []protoreflect.Value {
 	return messages
 }
 
-func (f *filler) exhausted() bool { return f.values >= mostValues || len(f.open) > mostDepth }
+func (f *filler) exhausted() bool { return f.values >= maxValues || len(f.open) > maxDepth }
 
-// acceptable returns count values, all different if it finds so many that the rules accept. It returns zeros if it finds none.
+// acceptable returns count values that the rules accept. It repeats values if it
+// finds too few, and returns zero values if it finds none.
 func acceptable(v *constraint.Value, count int) []protoreflect.Value {
 	var values []protoreflect.Value
 	for candidate := range candidates(v, count) {
@@ -180,7 +182,7 @@ func acceptable(v *constraint.Value, count int) []protoreflect.Value {
 	return slices.Repeat(values, count/len(values)+1)[:count]
 }
 
-// emptyTypes writes every Any of an example as its type URL alone.
+// emptyTypes resolves unknown types to Empty, so that an Any in an example is written as its type URL alone.
 type emptyTypes struct{ *protoregistry.Types }
 
 func (emptyTypes) FindMessageByURL(url string) (protoreflect.MessageType, error) {

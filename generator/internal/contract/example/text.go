@@ -14,8 +14,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
-// longestText keeps a huge min_len from filling the memory.
-const longestText = 1 << 16
+// maxTextLength keeps a huge min_len from filling the memory.
+const maxTextLength = 1 << 16
 
 var quoted = regexp.MustCompile(`'([^'\\]*)'|"([^"\\]*)"`)
 
@@ -36,8 +36,8 @@ func hinted(v *constraint.Value) []protoreflect.Value {
 }
 
 func texts(v *constraint.Value, variant int) []string {
-	fewest, most := v.Length.NonZero().Bounds()
-	fewest = min(max(fewest, v.FewestBytes()), longestText)
+	minimum, maximum := v.Length.NonZero().Bounds()
+	minimum = min(max(minimum, v.FewestBytes()), maxTextLength)
 	word := "example"
 	if v.Field.Desc != nil {
 		word = strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-")
@@ -49,13 +49,13 @@ func texts(v *constraint.Value, variant int) []string {
 		found = append(found, sample, v.Prefix+word, word+v.Suffix, "user"+v.Suffix, "user@"+word+v.Suffix)
 	}
 	for _, pattern := range v.Patterns() {
-		for _, repeats := range []int{3, 1, int(fewest), int(fewest) / 2} {
-			found = append(found, matching(constraint.Parse(pattern), min(repeats, longestText/64), variant))
+		for _, repeats := range []int{3, 1, int(minimum), int(minimum) / 2} {
+			found = append(found, matching(constraint.Parse(pattern), min(repeats, maxTextLength/64), variant))
 		}
 	}
 	frame := int64(utf8.RuneCountInString(v.Prefix + v.Contains + v.Suffix))
 	for _, filling := range []string{word, strconv.Itoa(variant + 1), string(rune('a' + variant%26)), string(rune('A' + variant%26))} {
-		size := max(0, min(max(int64(len(filling)), fewest-frame), most-frame))
+		size := max(0, min(max(int64(len(filling)), minimum-frame), maximum-frame))
 		padded := strings.Repeat(filling, int(size)/len(filling)+1)[:size]
 		found = append(found, v.Prefix+v.Contains+padded+v.Suffix)
 	}
@@ -65,7 +65,7 @@ func texts(v *constraint.Value, variant int) []string {
 	return found
 }
 
-// matching returns text that a pattern matches, with the given number of repeats wherever that is free.
+// matching returns text that a pattern matches, with the given number of repeats wherever the pattern allows that.
 func matching(re *syntax.Regexp, repeats, variant int) string {
 	switch re.Op {
 	case syntax.OpLiteral:

@@ -18,7 +18,7 @@ var scalarTypes = map[protoreflect.Kind]string{
 	protoreflect.Uint64Kind: "uint64", protoreflect.Fixed64Kind: "uint64",
 }
 
-// TypeOf returns the Go type of one value of a field that is no map.
+// TypeOf returns the Go type of one value of a field that is not a map.
 func (f *File) TypeOf(field *protogen.Field) *jen.Statement {
 	switch {
 	case field.Message != nil:
@@ -38,9 +38,10 @@ func (f *File) CanImport(importPath protogen.GoImportPath) bool {
 	return last < 0 || strings.HasPrefix(string(f.source.GoImportPath)+"/", string(importPath)[:last])
 }
 
-// AnyLevel reports whether code for a field can rely only on what every API level has. In another
-// Go package, the level that protogen reports is a guess. And the hybrid API avoids a clash
-// of methods with names such as Get_Id, which are gone under the build tag protoopaque.
+// AnyLevel reports whether code for a field must work at every API level of protoc-gen-go.
+// That is so in two cases. For a message of another Go package, the level that protogen
+// reports is only a guess. And the hybrid API renames clashing methods, as in Get_Id, but
+// those names do not exist under the build tag protoopaque.
 func (f *File) AnyLevel(field *protogen.Field) bool {
 	getter, _ := field.MethodName("Get")
 	return field.Parent.GoIdent.GoImportPath != f.source.GoImportPath ||
@@ -50,7 +51,7 @@ func (f *File) AnyLevel(field *protogen.Field) bool {
 // Getter names a field's getter, unless there is none that this file can rely on.
 func (f *File) Getter(field *protogen.Field) (name string, ok bool) {
 	if f.AnyLevel(field) {
-		// The open and the opaque API avoid a clash of names each in its own way.
+		// The open and the opaque API resolve a clash of names differently, so only a name without a clash is safe.
 		return "Get" + field.GoName, field.GoName == field.BuilderFieldName()
 	}
 	name, _ = field.MethodName("Get")

@@ -1,5 +1,5 @@
 // Package gofile is what the Go emitters share: a jennifer file with one import
-// table, names for generated symbols, and comments that stay comments.
+// table, names for generated symbols, and safe comments for text from a schema.
 package gofile
 
 import (
