@@ -2,13 +2,17 @@ package cehttp_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cehttp"
 )
 
@@ -108,6 +112,62 @@ func TestSmallBodiesHaveABudgetToo(t *testing.T) {
 		}
 		if statuses[503] != 3 || g.peak != 8000 {
 			t.Errorf("got the statuses %v, and handlers held %d bytes", statuses, g.peak)
+		}
+	})
+}
+
+func TestPayloadsThatCouldExpandWaitForTheBudget(t *testing.T) {
+	const size = 300_000
+	for name, c := range map[string]struct {
+		e      *runtime.Event
+		atOnce int
+	}{
+		"JSON of many values": {withPayload("application/json", []byte("["+strings.Repeat("{},", size/3-1)+"0]")), 1},
+		"protobuf":            {withPayload("application/protobuf", make([]byte, size)), 1},
+		"no content type":     {withPayload("", make([]byte, size)), 1},
+		"JSON of one value":   {withPayload("application/json", []byte(strings.Repeat("1", size))), 5},
+		"an image":            {blob(size), 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, start startFunc) {
+				var g gauge
+				server := start(g.handle, cehttp.WithMaxBytesInFlight(2*megabyte))
+				var clients sync.WaitGroup
+				for range 5 {
+					clients.Go(func() {
+						if err := server.send(t, c.e); err != nil {
+							t.Error(err)
+						}
+					})
+					synctest.Wait()
+				}
+				clients.Wait()
+				if g.peak != c.atOnce*size {
+					t.Errorf("handlers held %d bytes at once, want %d payloads of %d", g.peak, c.atOnce, size)
+				}
+			})
+		})
+	}
+}
+
+func TestExtensionsOfABatchCountAtTheirSizeInMemory(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start startFunc) {
+		crowded := newEvent("i")
+		for i := range 1000 {
+			crowded.Extensions.Set(fmt.Sprintf("%03d", i), ceattr.Integer(1))
+		}
+		var g gauge
+		server := start(g.handle, cehttp.WithMaxBytesInFlight(2*megabyte))
+		sender := newSender(t, "http://127.0.0.1", cehttp.WithClient(server.client), cehttp.WithRetry(1, 0), cehttp.WithBatch(100))
+		events := slices.Repeat([]*runtime.Event{crowded}, 20) // About 160 kB.
+		first := make(chan error)
+		go func() { first <- sender.Send(t.Context(), events...) }()
+		synctest.Wait()
+		if second := sender.Send(t.Context(), events...); statusOf(second) != 503 {
+			t.Errorf("the second batch got %v", second)
+		}
+		if err := <-first; err != nil {
+			t.Errorf("the first batch got %v", err)
 		}
 	})
 }

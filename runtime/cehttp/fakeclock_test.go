@@ -83,7 +83,7 @@ func (s pipeServer) send(t *testing.T, e *runtime.Event, opts ...cehttp.SenderOp
 // post sends an event whose payload is read from body.
 func (s pipeServer) post(t *testing.T, body io.Reader, length int) (status int) {
 	r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://127.0.0.1", body)
-	r.Header, r.ContentLength = newRequest(binaryHeaders("1.0", ""), "").Header, int64(length)
+	r.Header, r.ContentLength = newRequest(binaryHeaders("1.0", "Content-Type: image/png"), "").Header, int64(length)
 	response, err := s.client.Do(r)
 	if err != nil {
 		return 0

@@ -3,6 +3,7 @@ package cehttp
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"time"
 
@@ -34,7 +35,7 @@ type handler struct {
 	// ownsServer is true under Serve, where the handler manages the connection's deadlines.
 	ownsServer bool
 
-	smallBodies, largeBodies budget
+	smallBodies, largeBodies, bodiesBeingParsed, decodedPayloads budget
 }
 
 func newHandler(next runtime.Handler, opts []HandlerOption) (*handler, error) {
@@ -46,10 +47,12 @@ func newHandler(next runtime.Handler, opts []HandlerOption) (*handler, error) {
 		return nil, errors.New("cehttp: the handler is nil")
 	}
 	return &handler{
-		config:      c,
-		next:        next,
-		smallBodies: budget{size: c.maxBytesInFlight},
-		largeBodies: budget{size: c.maxBytesInFlight},
+		config:            c,
+		next:              next,
+		smallBodies:       budget{size: c.maxBytesInFlight},
+		largeBodies:       budget{size: c.maxBytesInFlight},
+		bodiesBeingParsed: budget{size: c.maxBytesInFlight / 4},
+		decodedPayloads:   budget{size: min(c.maxBytesInFlight, math.MaxInt/decodedBudgetFactor) * decodedBudgetFactor},
 	}, nil
 }
 
@@ -93,11 +96,14 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request) (message, *pro
 	u := upload{handler: h, w: w, r: r, small: claim{budget: &h.smallBodies}}
 	defer u.release()
 	events, batch, err := h.readRequest(r, &u)
+	u.finishReading()
+	if err == nil && (!u.countExtensions(events) || !u.reserveForDecoding(events)) {
+		err = errBusy
+	}
 	if err != nil {
 		u.release()
 		return message{}, h.refuseRequest(&u, err)
 	}
-	u.finishReading()
 	if batch {
 		return message{}, h.handleBatch(r.Context(), events, startBy)
 	}

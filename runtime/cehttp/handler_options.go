@@ -24,7 +24,8 @@ func WithBatchConcurrency(n int) HandlerOption {
 //
 // A body above 64 KiB that does not fit waits up to 10 seconds for room, and then
 // gets a 503. Smaller bodies have a separate budget of the same size, so that
-// large requests cannot shut them out.
+// large requests cannot shut them out. A budget of four times the size covers the
+// memory that payloads could take once they are decoded.
 func WithMaxBytesInFlight(n int) HandlerOption {
 	return option(func(c *config) { c.maxBytesInFlight = positive(c, "WithMaxBytesInFlight", n) })
 }

@@ -43,6 +43,13 @@ func (c *config) readRequest(r *http.Request, u *upload) (events []*runtime.Even
 	if err != nil {
 		return nil, false, err
 	}
+	parsing, err := u.waitToParse(len(body))
+	if err != nil {
+		return nil, false, err
+	}
+	if parsing != nil {
+		defer parsing.release()
+	}
 	if c.verifier == nil {
 		return c.parseEvents(r.Header, body)
 	}

@@ -27,7 +27,7 @@ var errBusy = errors.New("the receiver is holding as many bytes of requests as i
 // against the receiver's budgets. Under Serve it also moves the connection's read
 // deadline, so that a client that stalls is cut off and a large body is not.
 //
-// The methods that readBody calls do nothing on a nil upload.
+// The methods that readRequest calls do nothing on a nil upload.
 type upload struct {
 	handler *handler
 	w       http.ResponseWriter
@@ -40,8 +40,9 @@ type upload struct {
 	// extendedAt is how many bytes had arrived when the deadline was last moved.
 	extendedAt int
 
-	small claim
-	large *claim // Nil until the body is larger than smallBodyBytes.
+	small   claim
+	large   *claim // Nil until the body is larger than smallBodyBytes.
+	decoded *claim // Nil unless the payloads could take much memory once decoded.
 }
 
 func (u *upload) expect(size int) {
@@ -109,6 +110,20 @@ func (u *upload) extendDeadline(extra time.Duration) {
 	}
 }
 
+// waitToParse waits until a large body may be parsed, and returns the claim to release
+// afterwards. It returns nil for a small body. Parsing a batch can briefly take ten
+// times its size in memory, so only part of the bodies in flight are parsed at once.
+func (u *upload) waitToParse(size int) (*claim, error) {
+	if u == nil || u.large == nil {
+		return nil, nil
+	}
+	parsing := &claim{budget: &u.handler.bodiesBeingParsed}
+	if !parsing.reserve(u.r.Context(), size) {
+		return nil, errBusy
+	}
+	return parsing, nil
+}
+
 // finishReading gives back the room that the body turned out not to need.
 func (u *upload) finishReading() {
 	if u.large != nil {
@@ -121,6 +136,9 @@ func (u *upload) release() {
 	u.small.release()
 	if u.large != nil {
 		u.large.release()
+	}
+	if u.decoded != nil {
+		u.decoded.release()
 	}
 }
 
