@@ -110,6 +110,7 @@ type Kinds struct {
 	Floats     []float32              `protobuf:"fixed32,32,rep,packed,name=floats,proto3" json:"floats,omitempty"`
 	Colors     []Color                `protobuf:"varint,33,rep,packed,name=colors,proto3,enum=jsontest.Color" json:"colors,omitempty"`
 	Children   []*Kinds               `protobuf:"bytes,34,rep,name=children,proto3" json:"children,omitempty"`
+	Lists      *Lists                 `protobuf:"bytes,35,opt,name=lists,proto3" json:"lists,omitempty"`
 	Labels     map[string]string      `protobuf:"bytes,40,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	ByBool     map[bool]float64       `protobuf:"bytes,41,rep,name=by_bool,json=byBool,proto3" json:"by_bool,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	ByInt32    map[int32]Color        `protobuf:"bytes,42,rep,name=by_int32,json=byInt32,proto3" json:"by_int32,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=jsontest.Color"`
@@ -339,6 +340,13 @@ func (x *Kinds) GetChildren() []*Kinds {
 	return nil
 }
 
+func (x *Kinds) GetLists() *Lists {
+	if x != nil {
+		return x.Lists
+	}
+	return nil
+}
+
 func (x *Kinds) GetLabels() map[string]string {
 	if x != nil {
 		return x.Labels
@@ -452,6 +460,147 @@ func (*Kinds_ChosenChild) isKinds_Choice() {}
 
 func (*Kinds_ChosenNull) isKinds_Choice() {}
 
+// Each way to lay out a list of numbers, and field numbers of each length.
+type Lists struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Int32S          []int32                `protobuf:"varint,1,rep,packed,name=int32s,proto3" json:"int32s,omitempty"`
+	Sint32S         []int32                `protobuf:"zigzag32,2,rep,packed,name=sint32s,proto3" json:"sint32s,omitempty"`
+	Sfixed32S       []int32                `protobuf:"fixed32,3,rep,packed,name=sfixed32s,proto3" json:"sfixed32s,omitempty"`
+	Int64S          []int64                `protobuf:"varint,4,rep,packed,name=int64s,proto3" json:"int64s,omitempty"`
+	Sint64S         []int64                `protobuf:"zigzag64,5,rep,packed,name=sint64s,proto3" json:"sint64s,omitempty"`
+	Uint32S         []uint32               `protobuf:"varint,6,rep,packed,name=uint32s,proto3" json:"uint32s,omitempty"`
+	Uint64S         []uint64               `protobuf:"varint,7,rep,packed,name=uint64s,proto3" json:"uint64s,omitempty"`
+	Fixed64S        []uint64               `protobuf:"fixed64,8,rep,packed,name=fixed64s,proto3" json:"fixed64s,omitempty"`
+	Doubles         []float64              `protobuf:"fixed64,9,rep,packed,name=doubles,proto3" json:"doubles,omitempty"`
+	Bools           []bool                 `protobuf:"varint,10,rep,packed,name=bools,proto3" json:"bools,omitempty"`
+	UnpackedSint32S []int32                `protobuf:"zigzag32,2000,rep,name=unpacked_sint32s,json=unpackedSint32s,proto3" json:"unpacked_sint32s,omitempty"`
+	UnpackedFloats  []float32              `protobuf:"fixed32,3000,rep,name=unpacked_floats,json=unpackedFloats,proto3" json:"unpacked_floats,omitempty"`
+	UnpackedColors  []Color                `protobuf:"varint,536870910,rep,name=unpacked_colors,json=unpackedColors,proto3,enum=jsontest.Color" json:"unpacked_colors,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Lists) Reset() {
+	*x = Lists{}
+	mi := &file_testpb_kinds_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lists) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lists) ProtoMessage() {}
+
+func (x *Lists) ProtoReflect() protoreflect.Message {
+	mi := &file_testpb_kinds_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lists.ProtoReflect.Descriptor instead.
+func (*Lists) Descriptor() ([]byte, []int) {
+	return file_testpb_kinds_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Lists) GetInt32S() []int32 {
+	if x != nil {
+		return x.Int32S
+	}
+	return nil
+}
+
+func (x *Lists) GetSint32S() []int32 {
+	if x != nil {
+		return x.Sint32S
+	}
+	return nil
+}
+
+func (x *Lists) GetSfixed32S() []int32 {
+	if x != nil {
+		return x.Sfixed32S
+	}
+	return nil
+}
+
+func (x *Lists) GetInt64S() []int64 {
+	if x != nil {
+		return x.Int64S
+	}
+	return nil
+}
+
+func (x *Lists) GetSint64S() []int64 {
+	if x != nil {
+		return x.Sint64S
+	}
+	return nil
+}
+
+func (x *Lists) GetUint32S() []uint32 {
+	if x != nil {
+		return x.Uint32S
+	}
+	return nil
+}
+
+func (x *Lists) GetUint64S() []uint64 {
+	if x != nil {
+		return x.Uint64S
+	}
+	return nil
+}
+
+func (x *Lists) GetFixed64S() []uint64 {
+	if x != nil {
+		return x.Fixed64S
+	}
+	return nil
+}
+
+func (x *Lists) GetDoubles() []float64 {
+	if x != nil {
+		return x.Doubles
+	}
+	return nil
+}
+
+func (x *Lists) GetBools() []bool {
+	if x != nil {
+		return x.Bools
+	}
+	return nil
+}
+
+func (x *Lists) GetUnpackedSint32S() []int32 {
+	if x != nil {
+		return x.UnpackedSint32S
+	}
+	return nil
+}
+
+func (x *Lists) GetUnpackedFloats() []float32 {
+	if x != nil {
+		return x.UnpackedFloats
+	}
+	return nil
+}
+
+func (x *Lists) GetUnpackedColors() []Color {
+	if x != nil {
+		return x.UnpackedColors
+	}
+	return nil
+}
+
 // The well-known types.
 type Known struct {
 	state         protoimpl.MessageState            `protogen:"open.v1"`
@@ -481,7 +630,7 @@ type Known struct {
 
 func (x *Known) Reset() {
 	*x = Known{}
-	mi := &file_testpb_kinds_proto_msgTypes[1]
+	mi := &file_testpb_kinds_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +642,7 @@ func (x *Known) String() string {
 func (*Known) ProtoMessage() {}
 
 func (x *Known) ProtoReflect() protoreflect.Message {
-	mi := &file_testpb_kinds_proto_msgTypes[1]
+	mi := &file_testpb_kinds_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +655,7 @@ func (x *Known) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Known.ProtoReflect.Descriptor instead.
 func (*Known) Descriptor() ([]byte, []int) {
-	return file_testpb_kinds_proto_rawDescGZIP(), []int{1}
+	return file_testpb_kinds_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Known) GetAny() *anypb.Any {
@@ -653,7 +802,7 @@ var File_testpb_kinds_proto protoreflect.FileDescriptor
 
 const file_testpb_kinds_proto_rawDesc = "" +
 	"\n" +
-	"\x12testpb/kinds.proto\x12\bjsontest\x1a\x19cloudevents/options.proto\x1a\x19google/protobuf/any.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\"\xa8\x0e\n" +
+	"\x12testpb/kinds.proto\x12\bjsontest\x1a\x19cloudevents/options.proto\x1a\x19google/protobuf/any.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\"\xcf\x0e\n" +
 	"\x05Kinds\x12\x19\n" +
 	"\ba_string\x18\x14 \x01(\tR\aaString\x12\x17\n" +
 	"\aa_bytes\x18\x01 \x01(\fR\x06aBytes\x12\x15\n" +
@@ -686,7 +835,8 @@ const file_testpb_kinds_proto_rawDesc = "" +
 	"\x05blobs\x18\x1f \x03(\fR\x05blobs\x12\x16\n" +
 	"\x06floats\x18  \x03(\x02R\x06floats\x12'\n" +
 	"\x06colors\x18! \x03(\x0e2\x0f.jsontest.ColorR\x06colors\x12+\n" +
-	"\bchildren\x18\" \x03(\v2\x0f.jsontest.KindsR\bchildren\x123\n" +
+	"\bchildren\x18\" \x03(\v2\x0f.jsontest.KindsR\bchildren\x12%\n" +
+	"\x05lists\x18# \x01(\v2\x0f.jsontest.ListsR\x05lists\x123\n" +
 	"\x06labels\x18( \x03(\v2\x1b.jsontest.Kinds.LabelsEntryR\x06labels\x124\n" +
 	"\aby_bool\x18) \x03(\v2\x1b.jsontest.Kinds.ByBoolEntryR\x06byBool\x127\n" +
 	"\bby_int32\x18* \x03(\v2\x1c.jsontest.Kinds.ByInt32EntryR\abyInt32\x127\n" +
@@ -720,7 +870,22 @@ const file_testpb_kinds_proto_rawDesc = "" +
 	"\x06choiceB\x0e\n" +
 	"\f_maybe_int32B\x0e\n" +
 	"\f_maybe_bytesB\x0e\n" +
-	"\f_maybe_color\"\xce\b\n" +
+	"\f_maybe_color\"\xa9\x03\n" +
+	"\x05Lists\x12\x16\n" +
+	"\x06int32s\x18\x01 \x03(\x05R\x06int32s\x12\x18\n" +
+	"\asint32s\x18\x02 \x03(\x11R\asint32s\x12\x1c\n" +
+	"\tsfixed32s\x18\x03 \x03(\x0fR\tsfixed32s\x12\x16\n" +
+	"\x06int64s\x18\x04 \x03(\x03R\x06int64s\x12\x18\n" +
+	"\asint64s\x18\x05 \x03(\x12R\asint64s\x12\x18\n" +
+	"\auint32s\x18\x06 \x03(\rR\auint32s\x12\x18\n" +
+	"\auint64s\x18\a \x03(\x04R\auint64s\x12\x1a\n" +
+	"\bfixed64s\x18\b \x03(\x06R\bfixed64s\x12\x18\n" +
+	"\adoubles\x18\t \x03(\x01R\adoubles\x12\x14\n" +
+	"\x05bools\x18\n" +
+	" \x03(\bR\x05bools\x12.\n" +
+	"\x10unpacked_sint32s\x18\xd0\x0f \x03(\x11B\x02\x10\x00R\x0funpackedSint32s\x12,\n" +
+	"\x0funpacked_floats\x18\xb8\x17 \x03(\x02B\x02\x10\x00R\x0eunpackedFloats\x12@\n" +
+	"\x0funpacked_colors\x18\xfe\xff\xff\xff\x01 \x03(\x0e2\x0f.jsontest.ColorB\x02\x10\x00R\x0eunpackedColors\"\xce\b\n" +
 	"\x05Known\x12&\n" +
 	"\x03any\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\x03any\x128\n" +
 	"\ttimestamp\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\ttimestamp\x125\n" +
@@ -766,80 +931,83 @@ func file_testpb_kinds_proto_rawDescGZIP() []byte {
 }
 
 var file_testpb_kinds_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_testpb_kinds_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_testpb_kinds_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_testpb_kinds_proto_goTypes = []any{
 	(Color)(0),                     // 0: jsontest.Color
 	(*Kinds)(nil),                  // 1: jsontest.Kinds
-	(*Known)(nil),                  // 2: jsontest.Known
-	nil,                            // 3: jsontest.Kinds.LabelsEntry
-	nil,                            // 4: jsontest.Kinds.ByBoolEntry
-	nil,                            // 5: jsontest.Kinds.ByInt32Entry
-	nil,                            // 6: jsontest.Kinds.ByInt64Entry
-	nil,                            // 7: jsontest.Kinds.ByUint32Entry
-	nil,                            // 8: jsontest.Kinds.ByUint64Entry
-	nil,                            // 9: jsontest.Known.TimesEntry
-	(structpb.NullValue)(0),        // 10: google.protobuf.NullValue
-	(*anypb.Any)(nil),              // 11: google.protobuf.Any
-	(*timestamppb.Timestamp)(nil),  // 12: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 13: google.protobuf.Duration
-	(*fieldmaskpb.FieldMask)(nil),  // 14: google.protobuf.FieldMask
-	(*emptypb.Empty)(nil),          // 15: google.protobuf.Empty
-	(*structpb.Struct)(nil),        // 16: google.protobuf.Struct
-	(*structpb.ListValue)(nil),     // 17: google.protobuf.ListValue
-	(*structpb.Value)(nil),         // 18: google.protobuf.Value
-	(*wrapperspb.BoolValue)(nil),   // 19: google.protobuf.BoolValue
-	(*wrapperspb.Int32Value)(nil),  // 20: google.protobuf.Int32Value
-	(*wrapperspb.Int64Value)(nil),  // 21: google.protobuf.Int64Value
-	(*wrapperspb.UInt32Value)(nil), // 22: google.protobuf.UInt32Value
-	(*wrapperspb.UInt64Value)(nil), // 23: google.protobuf.UInt64Value
-	(*wrapperspb.FloatValue)(nil),  // 24: google.protobuf.FloatValue
-	(*wrapperspb.DoubleValue)(nil), // 25: google.protobuf.DoubleValue
-	(*wrapperspb.StringValue)(nil), // 26: google.protobuf.StringValue
-	(*wrapperspb.BytesValue)(nil),  // 27: google.protobuf.BytesValue
+	(*Lists)(nil),                  // 2: jsontest.Lists
+	(*Known)(nil),                  // 3: jsontest.Known
+	nil,                            // 4: jsontest.Kinds.LabelsEntry
+	nil,                            // 5: jsontest.Kinds.ByBoolEntry
+	nil,                            // 6: jsontest.Kinds.ByInt32Entry
+	nil,                            // 7: jsontest.Kinds.ByInt64Entry
+	nil,                            // 8: jsontest.Kinds.ByUint32Entry
+	nil,                            // 9: jsontest.Kinds.ByUint64Entry
+	nil,                            // 10: jsontest.Known.TimesEntry
+	(structpb.NullValue)(0),        // 11: google.protobuf.NullValue
+	(*anypb.Any)(nil),              // 12: google.protobuf.Any
+	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 14: google.protobuf.Duration
+	(*fieldmaskpb.FieldMask)(nil),  // 15: google.protobuf.FieldMask
+	(*emptypb.Empty)(nil),          // 16: google.protobuf.Empty
+	(*structpb.Struct)(nil),        // 17: google.protobuf.Struct
+	(*structpb.ListValue)(nil),     // 18: google.protobuf.ListValue
+	(*structpb.Value)(nil),         // 19: google.protobuf.Value
+	(*wrapperspb.BoolValue)(nil),   // 20: google.protobuf.BoolValue
+	(*wrapperspb.Int32Value)(nil),  // 21: google.protobuf.Int32Value
+	(*wrapperspb.Int64Value)(nil),  // 22: google.protobuf.Int64Value
+	(*wrapperspb.UInt32Value)(nil), // 23: google.protobuf.UInt32Value
+	(*wrapperspb.UInt64Value)(nil), // 24: google.protobuf.UInt64Value
+	(*wrapperspb.FloatValue)(nil),  // 25: google.protobuf.FloatValue
+	(*wrapperspb.DoubleValue)(nil), // 26: google.protobuf.DoubleValue
+	(*wrapperspb.StringValue)(nil), // 27: google.protobuf.StringValue
+	(*wrapperspb.BytesValue)(nil),  // 28: google.protobuf.BytesValue
 }
 var file_testpb_kinds_proto_depIdxs = []int32{
 	0,  // 0: jsontest.Kinds.a_color:type_name -> jsontest.Color
 	1,  // 1: jsontest.Kinds.a_child:type_name -> jsontest.Kinds
-	2,  // 2: jsontest.Kinds.known:type_name -> jsontest.Known
+	3,  // 2: jsontest.Kinds.known:type_name -> jsontest.Known
 	0,  // 3: jsontest.Kinds.maybe_color:type_name -> jsontest.Color
 	0,  // 4: jsontest.Kinds.colors:type_name -> jsontest.Color
 	1,  // 5: jsontest.Kinds.children:type_name -> jsontest.Kinds
-	3,  // 6: jsontest.Kinds.labels:type_name -> jsontest.Kinds.LabelsEntry
-	4,  // 7: jsontest.Kinds.by_bool:type_name -> jsontest.Kinds.ByBoolEntry
-	5,  // 8: jsontest.Kinds.by_int32:type_name -> jsontest.Kinds.ByInt32Entry
-	6,  // 9: jsontest.Kinds.by_int64:type_name -> jsontest.Kinds.ByInt64Entry
-	7,  // 10: jsontest.Kinds.by_uint32:type_name -> jsontest.Kinds.ByUint32Entry
-	8,  // 11: jsontest.Kinds.by_uint64:type_name -> jsontest.Kinds.ByUint64Entry
-	1,  // 12: jsontest.Kinds.chosen_child:type_name -> jsontest.Kinds
-	10, // 13: jsontest.Kinds.chosen_null:type_name -> google.protobuf.NullValue
-	11, // 14: jsontest.Known.any:type_name -> google.protobuf.Any
-	12, // 15: jsontest.Known.timestamp:type_name -> google.protobuf.Timestamp
-	13, // 16: jsontest.Known.duration:type_name -> google.protobuf.Duration
-	14, // 17: jsontest.Known.mask:type_name -> google.protobuf.FieldMask
-	15, // 18: jsontest.Known.empty:type_name -> google.protobuf.Empty
-	16, // 19: jsontest.Known.struct:type_name -> google.protobuf.Struct
-	17, // 20: jsontest.Known.list:type_name -> google.protobuf.ListValue
-	18, // 21: jsontest.Known.a_value:type_name -> google.protobuf.Value
-	18, // 22: jsontest.Known.values:type_name -> google.protobuf.Value
-	10, // 23: jsontest.Known.nulls:type_name -> google.protobuf.NullValue
-	9,  // 24: jsontest.Known.times:type_name -> jsontest.Known.TimesEntry
-	19, // 25: jsontest.Known.bool:type_name -> google.protobuf.BoolValue
-	20, // 26: jsontest.Known.int32:type_name -> google.protobuf.Int32Value
-	21, // 27: jsontest.Known.int64:type_name -> google.protobuf.Int64Value
-	22, // 28: jsontest.Known.uint32:type_name -> google.protobuf.UInt32Value
-	23, // 29: jsontest.Known.uint64:type_name -> google.protobuf.UInt64Value
-	24, // 30: jsontest.Known.float:type_name -> google.protobuf.FloatValue
-	25, // 31: jsontest.Known.double:type_name -> google.protobuf.DoubleValue
-	26, // 32: jsontest.Known.string:type_name -> google.protobuf.StringValue
-	27, // 33: jsontest.Known.bytes:type_name -> google.protobuf.BytesValue
-	0,  // 34: jsontest.Kinds.ByInt32Entry.value:type_name -> jsontest.Color
-	1,  // 35: jsontest.Kinds.ByUint64Entry.value:type_name -> jsontest.Kinds
-	12, // 36: jsontest.Known.TimesEntry.value:type_name -> google.protobuf.Timestamp
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	2,  // 6: jsontest.Kinds.lists:type_name -> jsontest.Lists
+	4,  // 7: jsontest.Kinds.labels:type_name -> jsontest.Kinds.LabelsEntry
+	5,  // 8: jsontest.Kinds.by_bool:type_name -> jsontest.Kinds.ByBoolEntry
+	6,  // 9: jsontest.Kinds.by_int32:type_name -> jsontest.Kinds.ByInt32Entry
+	7,  // 10: jsontest.Kinds.by_int64:type_name -> jsontest.Kinds.ByInt64Entry
+	8,  // 11: jsontest.Kinds.by_uint32:type_name -> jsontest.Kinds.ByUint32Entry
+	9,  // 12: jsontest.Kinds.by_uint64:type_name -> jsontest.Kinds.ByUint64Entry
+	1,  // 13: jsontest.Kinds.chosen_child:type_name -> jsontest.Kinds
+	11, // 14: jsontest.Kinds.chosen_null:type_name -> google.protobuf.NullValue
+	0,  // 15: jsontest.Lists.unpacked_colors:type_name -> jsontest.Color
+	12, // 16: jsontest.Known.any:type_name -> google.protobuf.Any
+	13, // 17: jsontest.Known.timestamp:type_name -> google.protobuf.Timestamp
+	14, // 18: jsontest.Known.duration:type_name -> google.protobuf.Duration
+	15, // 19: jsontest.Known.mask:type_name -> google.protobuf.FieldMask
+	16, // 20: jsontest.Known.empty:type_name -> google.protobuf.Empty
+	17, // 21: jsontest.Known.struct:type_name -> google.protobuf.Struct
+	18, // 22: jsontest.Known.list:type_name -> google.protobuf.ListValue
+	19, // 23: jsontest.Known.a_value:type_name -> google.protobuf.Value
+	19, // 24: jsontest.Known.values:type_name -> google.protobuf.Value
+	11, // 25: jsontest.Known.nulls:type_name -> google.protobuf.NullValue
+	10, // 26: jsontest.Known.times:type_name -> jsontest.Known.TimesEntry
+	20, // 27: jsontest.Known.bool:type_name -> google.protobuf.BoolValue
+	21, // 28: jsontest.Known.int32:type_name -> google.protobuf.Int32Value
+	22, // 29: jsontest.Known.int64:type_name -> google.protobuf.Int64Value
+	23, // 30: jsontest.Known.uint32:type_name -> google.protobuf.UInt32Value
+	24, // 31: jsontest.Known.uint64:type_name -> google.protobuf.UInt64Value
+	25, // 32: jsontest.Known.float:type_name -> google.protobuf.FloatValue
+	26, // 33: jsontest.Known.double:type_name -> google.protobuf.DoubleValue
+	27, // 34: jsontest.Known.string:type_name -> google.protobuf.StringValue
+	28, // 35: jsontest.Known.bytes:type_name -> google.protobuf.BytesValue
+	0,  // 36: jsontest.Kinds.ByInt32Entry.value:type_name -> jsontest.Color
+	1,  // 37: jsontest.Kinds.ByUint64Entry.value:type_name -> jsontest.Kinds
+	13, // 38: jsontest.Known.TimesEntry.value:type_name -> google.protobuf.Timestamp
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_testpb_kinds_proto_init() }
@@ -859,7 +1027,7 @@ func file_testpb_kinds_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_testpb_kinds_proto_rawDesc), len(file_testpb_kinds_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,7 +22,7 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Kinds](0xac2ed030e166e096, func(e *ceimpl.Encoder, m *Kinds) {
+	ceimpl.RegisterFields[*Kinds](0xb37b17c0dfc15516, func(e *ceimpl.Encoder, m *Kinds) {
 		if m.AString != "" {
 			e.Field(0).WriteString(m.AString) // a_string
 		}
@@ -93,7 +93,7 @@ func init() {
 			ceimpl.WriteList(e.Field(22), m.Blobs, (*ceimpl.Encoder).WriteBytes) // blobs
 		}
 		if len(m.Floats) != 0 {
-			ceimpl.WriteList(e.Field(23), m.Floats, (*ceimpl.Encoder).WriteFloat) // floats
+			e.Field(23).WriteFloats(m.Floats) // floats
 		}
 		if len(m.Colors) != 0 {
 			ceimpl.WriteList(e.Field(24), m.Colors, ceimpl.WriteEnum) // colors
@@ -101,35 +101,38 @@ func init() {
 		if len(m.Children) != 0 {
 			ceimpl.WriteList(e.Field(25), m.Children, ceimpl.WriteMessage) // children
 		}
+		if m.Lists != nil {
+			ceimpl.WriteMessage(e.Field(26), m.Lists) // lists
+		}
 		if len(m.Labels) != 0 {
-			ceimpl.WriteMap(e.Field(26), m.Labels, (*ceimpl.Encoder).WriteString) // labels
+			ceimpl.WriteMap(e.Field(27), m.Labels, (*ceimpl.Encoder).WriteString) // labels
 		}
 		if len(m.ByBool) != 0 {
-			ceimpl.WriteMap(e.Field(27), m.ByBool, (*ceimpl.Encoder).WriteDouble) // by_bool
+			ceimpl.WriteMap(e.Field(28), m.ByBool, (*ceimpl.Encoder).WriteDouble) // by_bool
 		}
 		if len(m.ByInt32) != 0 {
-			ceimpl.WriteMap(e.Field(28), m.ByInt32, ceimpl.WriteEnum) // by_int32
+			ceimpl.WriteMap(e.Field(29), m.ByInt32, ceimpl.WriteEnum) // by_int32
 		}
 		if len(m.ByInt64) != 0 {
-			ceimpl.WriteMap(e.Field(29), m.ByInt64, (*ceimpl.Encoder).WriteBytes) // by_int64
+			ceimpl.WriteMap(e.Field(30), m.ByInt64, (*ceimpl.Encoder).WriteBytes) // by_int64
 		}
 		if len(m.ByUint32) != 0 {
-			ceimpl.WriteMap(e.Field(30), m.ByUint32, (*ceimpl.Encoder).WriteUint64) // by_uint32
+			ceimpl.WriteMap(e.Field(31), m.ByUint32, (*ceimpl.Encoder).WriteUint64) // by_uint32
 		}
 		if len(m.ByUint64) != 0 {
-			ceimpl.WriteMap(e.Field(31), m.ByUint64, ceimpl.WriteMessage) // by_uint64
+			ceimpl.WriteMap(e.Field(32), m.ByUint64, ceimpl.WriteMessage) // by_uint64
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenString); v != nil {
-			e.Field(32).WriteString(v.ChosenString) // chosen_string
+			e.Field(33).WriteString(v.ChosenString) // chosen_string
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenBytes); v != nil {
-			e.Field(33).WriteBytes(v.ChosenBytes) // chosen_bytes
+			e.Field(34).WriteBytes(v.ChosenBytes) // chosen_bytes
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenChild); v != nil {
-			ceimpl.WriteMessage(e.Field(34), v.ChosenChild) // chosen_child
+			ceimpl.WriteMessage(e.Field(35), v.ChosenChild) // chosen_child
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenNull); v != nil {
-			ceimpl.WriteEnum(e.Field(35), v.ChosenNull) // chosen_null
+			ceimpl.WriteEnum(e.Field(36), v.ChosenNull) // chosen_null
 		}
 	}, func(d *ceimpl.Decoder, m *Kinds) {
 		for d.Next() {
@@ -181,30 +184,32 @@ func init() {
 			case 22: // blobs
 				m.Blobs = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
 			case 23: // floats
-				m.Floats = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadFloat)
+				m.Floats = d.ReadFloats()
 			case 24: // colors
 				m.Colors = ceimpl.ReadList(d, ceimpl.ReadEnum[Color])
 			case 25: // children
 				m.Children = ceimpl.ReadMessages[Kinds](d)
-			case 26: // labels
+			case 26: // lists
+				m.Lists = ceimpl.ReadMessage[Lists](d)
+			case 27: // labels
 				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
-			case 27: // by_bool
+			case 28: // by_bool
 				m.ByBool = ceimpl.ReadMap[bool](d, (*ceimpl.Decoder).ReadDouble)
-			case 28: // by_int32
+			case 29: // by_int32
 				m.ByInt32 = ceimpl.ReadMap[int32](d, ceimpl.ReadEnum[Color])
-			case 29: // by_int64
+			case 30: // by_int64
 				m.ByInt64 = ceimpl.ReadMap[int64](d, (*ceimpl.Decoder).ReadBytes)
-			case 30: // by_uint32
+			case 31: // by_uint32
 				m.ByUint32 = ceimpl.ReadMap[uint32](d, (*ceimpl.Decoder).ReadUint64)
-			case 31: // by_uint64
+			case 32: // by_uint64
 				m.ByUint64 = ceimpl.ReadMap[uint64](d, ceimpl.ReadMessage[Kinds])
-			case 32: // chosen_string
+			case 33: // chosen_string
 				m.Choice = &Kinds_ChosenString{ChosenString: d.ReadString()}
-			case 33: // chosen_bytes
+			case 34: // chosen_bytes
 				m.Choice = &Kinds_ChosenBytes{ChosenBytes: d.ReadBytes()}
-			case 34: // chosen_child
+			case 35: // chosen_child
 				m.Choice = &Kinds_ChosenChild{ChosenChild: ceimpl.ReadMessage[Kinds](d)}
-			case 35: // chosen_null
+			case 36: // chosen_null
 				m.Choice = &Kinds_ChosenNull{ChosenNull: ceimpl.ReadEnum[structpb.NullValue](d)}
 			}
 		}
@@ -316,6 +321,81 @@ func init() {
 				m.String_ = ceimpl.ReadMessage[wrapperspb.StringValue](d)
 			case 19: // bytes
 				m.Bytes = ceimpl.ReadMessage[wrapperspb.BytesValue](d)
+			}
+		}
+	})
+}
+
+func init() {
+	ceimpl.RegisterFields[*Lists](0x38e4147235a8e4b7, func(e *ceimpl.Encoder, m *Lists) {
+		if len(m.Int32S) != 0 {
+			e.Field(0).WriteInt32s(m.Int32S) // int32s
+		}
+		if len(m.Sint32S) != 0 {
+			e.Field(1).WriteInt32s(m.Sint32S) // sint32s
+		}
+		if len(m.Sfixed32S) != 0 {
+			e.Field(2).WriteInt32s(m.Sfixed32S) // sfixed32s
+		}
+		if len(m.Int64S) != 0 {
+			e.Field(3).WriteInt64s(m.Int64S) // int64s
+		}
+		if len(m.Sint64S) != 0 {
+			e.Field(4).WriteInt64s(m.Sint64S) // sint64s
+		}
+		if len(m.Uint32S) != 0 {
+			e.Field(5).WriteUint32s(m.Uint32S) // uint32s
+		}
+		if len(m.Uint64S) != 0 {
+			e.Field(6).WriteUint64s(m.Uint64S) // uint64s
+		}
+		if len(m.Fixed64S) != 0 {
+			e.Field(7).WriteUint64s(m.Fixed64S) // fixed64s
+		}
+		if len(m.Doubles) != 0 {
+			e.Field(8).WriteDoubles(m.Doubles) // doubles
+		}
+		if len(m.Bools) != 0 {
+			ceimpl.WriteList(e.Field(9), m.Bools, (*ceimpl.Encoder).WriteBool) // bools
+		}
+		if len(m.UnpackedSint32S) != 0 {
+			e.Field(10).WriteInt32s(m.UnpackedSint32S) // unpacked_sint32s
+		}
+		if len(m.UnpackedFloats) != 0 {
+			e.Field(11).WriteFloats(m.UnpackedFloats) // unpacked_floats
+		}
+		if len(m.UnpackedColors) != 0 {
+			ceimpl.WriteList(e.Field(12), m.UnpackedColors, ceimpl.WriteEnum) // unpacked_colors
+		}
+	}, func(d *ceimpl.Decoder, m *Lists) {
+		for d.Next() {
+			switch d.Field() {
+			case 0: // int32s
+				m.Int32S = d.ReadInt32s()
+			case 1: // sint32s
+				m.Sint32S = d.ReadInt32s()
+			case 2: // sfixed32s
+				m.Sfixed32S = d.ReadInt32s()
+			case 3: // int64s
+				m.Int64S = d.ReadInt64s()
+			case 4: // sint64s
+				m.Sint64S = d.ReadInt64s()
+			case 5: // uint32s
+				m.Uint32S = d.ReadUint32s()
+			case 6: // uint64s
+				m.Uint64S = d.ReadUint64s()
+			case 7: // fixed64s
+				m.Fixed64S = d.ReadUint64s()
+			case 8: // doubles
+				m.Doubles = d.ReadDoubles()
+			case 9: // bools
+				m.Bools = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBool)
+			case 10: // unpacked_sint32s
+				m.UnpackedSint32S = d.ReadInt32s()
+			case 11: // unpacked_floats
+				m.UnpackedFloats = d.ReadFloats()
+			case 12: // unpacked_colors
+				m.UnpackedColors = ceimpl.ReadList(d, ceimpl.ReadEnum[Color])
 			}
 		}
 	})

@@ -26,7 +26,7 @@ func WriteEnum[E ~int32](e *Encoder, v E) { codec.WriteEnum(e, v) }
 // WriteMessage writes a nested message.
 func WriteMessage[M proto.Message](e *Encoder, m M) { codec.WriteMessage(e, m) }
 
-// WriteList writes a repeated field.
+// WriteList writes a repeated field of anything but numbers.
 func WriteList[V any](e *Encoder, list []V, write func(*Encoder, V)) { codec.WriteList(e, list, write) }
 
 // WriteMap writes a map field.
@@ -43,7 +43,7 @@ func ReadMessage[M any, P codec.Pointer[M]](d *Decoder) P { return codec.ReadMes
 // ReadMessages reads a repeated field of messages.
 func ReadMessages[M any, P codec.Pointer[M]](d *Decoder) []P { return codec.ReadMessages[M, P](d) }
 
-// ReadList reads any other repeated field.
+// ReadList reads a repeated field of anything but numbers and messages.
 func ReadList[V any](d *Decoder, read func(*Decoder) V) []V { return codec.ReadList(d, read) }
 
 // ReadMap reads a map field.

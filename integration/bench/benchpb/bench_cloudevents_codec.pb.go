@@ -146,7 +146,7 @@ func init() {
 			e.Field(4).WriteUint32(m.Battery) // battery
 		}
 		if len(m.Vibration) != 0 {
-			ceimpl.WriteList(e.Field(5), m.Vibration, (*ceimpl.Encoder).WriteInt32) // vibration
+			e.Field(5).WriteInt32s(m.Vibration) // vibration
 		}
 	}, func(d *ceimpl.Decoder, m *Telemetry_Reading) {
 		for d.Next() {
@@ -162,7 +162,7 @@ func init() {
 			case 4: // battery
 				m.Battery = d.ReadUint32()
 			case 5: // vibration
-				m.Vibration = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadInt32)
+				m.Vibration = d.ReadInt32s()
 			}
 		}
 	})

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -161,11 +162,13 @@ func (d *Decoder) message(m proto.Message) {
 }
 
 // ReadList reads a repeated field.
-func ReadList[V any](d *Decoder, read func(*Decoder) V) []V {
+func ReadList[V any](d *Decoder, read func(*Decoder) V) []V { return readList(d, nil, read) }
+
+func readList[V any](d *Decoder, from *block[V], read func(*Decoder) V) []V {
 	if d.binary {
-		return readWireList(d, read)
+		return readWireList(d, from, read)
 	}
-	return readJSONList(d, d.field().elementMemory, read)
+	return readJSONList(d, from, d.field().elementMemory, read)
 }
 
 // ReadMessages reads a repeated field of messages. It allocates several at a time.
@@ -176,7 +179,8 @@ func ReadMessages[M any, P Pointer[M]](d *Decoder) []P {
 	done := 0
 	return ReadList(d, func(d *Decoder) P {
 		if len(slab) == 0 {
-			slab = make([]M, d.slabLength(t, done))
+			slab = slices.Grow(slab, d.slabLength(t, done))
+			slab = slab[:cap(slab)] // The allocator rounds sizes up, so there may be room for more.
 		}
 		m := P(&slab[0])
 		slab = slab[1:]

@@ -20,6 +20,7 @@ func TestRandomMessagesAgreeWithProtojsonAndProto(t *testing.T) {
 	t.Parallel()
 	differential.Run[*testpb.Kinds](t, 300)
 	differential.Run[*testpb.Known](t, 300)
+	differential.Run[*testpb.Lists](t, 300)
 	differential.Run[*testpb.Legacy](t, 200)
 	differential.Run[*descriptorpb.FieldDescriptorProto](t, 50)
 	differential.Run[*typepb.Type](t, 50)
@@ -61,6 +62,7 @@ func FuzzDecodeBinary(f *testing.F) {
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		differential.DecodeBinary[*testpb.Kinds](t, wire)
 		differential.DecodeBinary[*testpb.Known](t, wire)
+		differential.DecodeBinary[*testpb.Lists](t, wire)
 		differential.DecodeBinary[*testpb.Legacy](t, wire)
 	})
 }

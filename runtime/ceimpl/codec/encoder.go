@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -134,7 +135,7 @@ func (e *Encoder) WriteUint64(v uint64) {
 // WriteFloat writes a float.
 func (e *Encoder) WriteFloat(v float32) {
 	if e.binary {
-		e.wireNumber(uint64(math.Float32bits(v)))
+		e.adopt(protowire.AppendFixed32(e.tagged(), math.Float32bits(v)))
 	} else {
 		e.jsonFloat(float64(v), 32)
 	}
@@ -143,7 +144,7 @@ func (e *Encoder) WriteFloat(v float32) {
 // WriteDouble writes a double.
 func (e *Encoder) WriteDouble(v float64) {
 	if e.binary {
-		e.wireNumber(math.Float64bits(v))
+		e.adopt(protowire.AppendFixed64(e.tagged(), math.Float64bits(v)))
 	} else {
 		e.jsonDouble(v)
 	}

@@ -16,7 +16,7 @@ func writeJSONList[V any](e *Encoder, list []V, write func(*Encoder, V)) {
 	}
 }
 
-func readJSONList[V any](d *Decoder, elementMemory int, read func(*Decoder) V) []V {
+func readJSONList[V any](d *Decoder, from *block[V], elementMemory int, read func(*Decoder) V) []V {
 	if !d.open('[') {
 		return nil
 	}
@@ -31,7 +31,7 @@ func readJSONList[V any](d *Decoder, elementMemory int, read func(*Decoder) V) [
 		short[n] = read(d)
 	}
 	d.charge(n * elementMemory)
-	list := newList[V](d, n)
+	list := from.take(d, n)
 	copy(list, short[:])
 	return list
 }
@@ -57,12 +57,12 @@ func writeJSONMap[K Key, V any](e *Encoder, entries map[K]V, write func(*Encoder
 	if !ok {
 		return
 	}
-	var buffer [8]K
-	for _, key := range sortedKeys(buffer[:], entries) {
+	var buffer [smallMap]mapEntry[K, V]
+	for _, entry := range sortedEntries(buffer[:], entries) {
 		e.out = append(e.out, ',')
-		writeJSONKey(e, key)
+		writeJSONKey(e, entry.key)
 		e.out = append(e.out, ':')
-		write(e, entries[key])
+		write(e, entry.value)
 	}
 	e.close(start, '{', '}')
 	e.charge(memoryOfMap + len(entries)*memoryOfMapEntry)
@@ -73,13 +73,9 @@ func readJSONMap[K Key, V any](d *Decoder, read func(*Decoder) V) map[K]V {
 		return nil
 	}
 	// Gathering the entries first spares the map from growing.
-	type entry struct {
-		key   K
-		value V
-	}
-	list := make([]entry, 0, 8)
+	list := make([]mapEntry[K, V], 0, smallMap)
 	for d.more() {
-		list = appendDoubling(list, entry{readJSONKey[K](d), read(d)})
+		list = appendDoubling(list, mapEntry[K, V]{readJSONKey[K](d), read(d)})
 		d.charge(memoryOfMapEntry)
 	}
 	if d.charge(memoryOfMap); d.err != nil {

@@ -53,7 +53,7 @@ func writeValue(e *Encoder, m *structpb.Value) {
 func readStruct(d *Decoder, m *structpb.Struct) { m.Fields = readJSONMap[string](d, readNestedValue) }
 
 func readListValue(d *Decoder, m *structpb.ListValue) {
-	m.Values = readJSONList(d, memoryOfPointer, readNestedValue)
+	m.Values = readJSONList(d, nil, memoryOfPointer, readNestedValue)
 }
 
 func readNestedValue(d *Decoder) *structpb.Value {

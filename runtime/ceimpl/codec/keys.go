@@ -1,33 +1,59 @@
 package codec
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Key is the type of a map's keys.
 type Key interface {
 	string | bool | int32 | int64 | uint32 | uint64
 }
 
-// sortedKeys returns the keys of entries in order. It uses buffer if they fit.
-func sortedKeys[K Key, V any](buffer []K, entries map[K]V) []K {
-	keys := slices.Grow(buffer[:0], len(entries))
-	for key := range entries {
-		keys = append(keys, key)
-	}
-	switch keys := any(keys).(type) {
-	case []string:
-		slices.Sort(keys)
-	case []int32:
-		slices.Sort(keys)
-	case []int64:
-		slices.Sort(keys)
-	case []uint32:
-		slices.Sort(keys)
-	case []uint64:
-		slices.Sort(keys)
-	case []bool:
-		if len(keys) == 2 {
-			keys[0], keys[1] = false, true
+type mapEntry[K Key, V any] struct {
+	key   K
+	value V
+}
+
+// smallMap is the size of the largest map whose entries are sorted without allocating.
+const smallMap = 8
+
+// sortedEntries returns the entries of a map in order of key. It uses buffer if they fit.
+func sortedEntries[K Key, V any](buffer []mapEntry[K, V], entries map[K]V) []mapEntry[K, V] {
+	list := slices.Grow(buffer[:0], len(entries))
+	for key, value := range entries {
+		if list = append(list, mapEntry[K, V]{key, value}); len(list) == len(entries) {
+			break // Finding that a map has no more entries takes as long as finding one.
 		}
 	}
-	return keys
+	switch list := any(list).(type) {
+	case []mapEntry[string, V]:
+		sortByKey(list)
+	case []mapEntry[int32, V]:
+		sortByKey(list)
+	case []mapEntry[int64, V]:
+		sortByKey(list)
+	case []mapEntry[uint32, V]:
+		sortByKey(list)
+	case []mapEntry[uint64, V]:
+		sortByKey(list)
+	case []mapEntry[bool, V]:
+		if len(list) == 2 && list[0].key {
+			list[0], list[1] = list[1], list[0]
+		}
+	}
+	return list
+}
+
+func sortByKey[K string | wholeNumber, V any](list []mapEntry[K, V]) {
+	if len(list) > smallMap {
+		slices.SortFunc(list, func(a, b mapEntry[K, V]) int { return cmp.Compare(a.key, b.key) })
+		return
+	}
+	// An insertion sort, which saves a call for each comparison.
+	for i := range list {
+		for j := i; j > 0 && list[j].key < list[j-1].key; j-- {
+			list[j], list[j-1] = list[j-1], list[j]
+		}
+	}
 }

@@ -18,12 +18,12 @@ const (
 // blocks is the memory that the next short strings and short lists of numbers go into.
 type blocks struct {
 	text     strings.Builder
-	int32s   []int32
-	int64s   []int64
-	uint32s  []uint32
-	uint64s  []uint64
-	float32s []float32
-	float64s []float64
+	int32s   block[int32]
+	int64s   block[int64]
+	uint32s  block[uint32]
+	uint64s  block[uint64]
+	float32s block[float32]
+	float64s block[float64]
 }
 
 // unread estimates how many bytes of values are still to come, so that a small payload gets small blocks.
@@ -48,38 +48,24 @@ func (d *Decoder) keep(text []byte) string {
 	return d.text.String()[start:]
 }
 
-// newList returns a list of n zero values. It has no spare capacity, so appending to it harms no neighbour.
-func newList[V any](d *Decoder, n int) []V {
-	const numbersInBlock = blockSize / 8
-	block := blockOf[V](&d.blocks)
-	if block == nil || n > numbersInBlock/4 {
-		return make([]V, n)
-	}
-	if len(*block) < n {
-		*block = make([]V, min(numbersInBlock, n+d.unread()/8))
-	}
-	list := (*block)[:n:n]
-	*block = (*block)[n:]
-	return list
+// block hands out short lists of numbers.
+type block[V any] struct {
+	values []V
+	used   int
 }
 
-// blockOf returns the block for lists of V, or nil if V is not a number.
-func blockOf[V any](b *blocks) (block *[]V) {
-	switch block := any(&block).(type) {
-	case **[]int32:
-		*block = &b.int32s
-	case **[]int64:
-		*block = &b.int64s
-	case **[]uint32:
-		*block = &b.uint32s
-	case **[]uint64:
-		*block = &b.uint64s
-	case **[]float32:
-		*block = &b.float32s
-	case **[]float64:
-		*block = &b.float64s
+// take returns a list of n zero values. It has no spare capacity, so appending to it
+// harms no neighbour. A nil block allocates each list by itself.
+func (b *block[V]) take(d *Decoder, n int) []V {
+	const numbersInBlock = blockSize / 8
+	if b == nil || n > numbersInBlock/4 {
+		return make([]V, n)
 	}
-	return block
+	if b.used+n > len(b.values) {
+		b.values, b.used = make([]V, min(numbersInBlock, n+d.unread()/8)), 0
+	}
+	b.used += n
+	return b.values[b.used-n : b.used : b.used]
 }
 
 // slabLength returns how many messages to allocate for a list, of which done have been read.

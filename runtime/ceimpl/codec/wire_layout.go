@@ -55,8 +55,18 @@ type wireField struct {
 	entry *messageType
 }
 
+// usualField repeats what the reader needs of a field, where it is quickest to find.
+type usualField struct {
+	mergeBit uint64
+	index    int32
+	tag      uint8
+	first    wireEncoding
+}
+
 // wireLayout is what the binary encoding needs to know about a message type.
 type wireLayout struct {
+	// usualFields has the fields numbered 1 to 15, whose tags take one byte.
+	usualFields [16]usualField
 	// indexByNumber has the index of the field with each low number, or -1.
 	indexByNumber []int16
 	// leftToProto is true if there is no generated code, or the type has groups or extensions.
@@ -125,6 +135,9 @@ func (t *messageType) layOutWire(hasCode bool) {
 		if f.message != nil || f.descriptor.Cardinality() == protoreflect.Repeated {
 			f.mergeBit = 1 << (merged % 64)
 			merged++
+		}
+		if f.tag < 0x80 {
+			t.usualFields[f.descriptor.Number()] = usualField{f.mergeBit, int32(i), uint8(f.tag), f.first}
 		}
 		t.leftToProto = t.leftToProto || f.encoding == asGroup
 		t.isFlat = t.isFlat && f.mergeBit == 0 && f.enum == nil

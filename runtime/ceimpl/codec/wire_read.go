@@ -57,9 +57,10 @@ func (c *Codec) DecodeBinary(data []byte, payload proto.Message, options DecodeO
 	return nil
 }
 
-// giveUp moves to the end of the input, which ends every loop.
-func (d *Decoder) giveUp() {
+// giveUp moves to the end of the input, which ends every loop. It returns false.
+func (d *Decoder) giveUp() bool {
 	d.gaveUp, d.start, d.position = true, len(d.data), len(d.data)
+	return false
 }
 
 // wireMessage reads m from the bytes that were read last.
@@ -110,13 +111,25 @@ func (o DecodeOptions) caresAboutUnknown() bool { return o.RefuseUnknownFields |
 
 // nextWireField reads up to and including the first value of the next known field.
 func (d *Decoder) nextWireField() bool {
+	data, at := d.data[:d.end], d.position
+	if at >= len(data) {
+		return false
+	}
+	tag := data[at]
+	usual := &d.owner.usualFields[tag>>3%16]
+	if usual.tag != tag || d.seen&usual.mergeBit != 0 || tag == 0 {
+		return d.nextUnusualField()
+	}
+	d.index = int(usual.index)
+	d.seen |= usual.mergeBit
+	d.position = at + 1
+	return d.load(usual.first)
+}
+
+// nextUnusualField is nextWireField for a tag of several bytes, or one that is not expected.
+func (d *Decoder) nextUnusualField() bool {
 	for d.position < d.end {
-		tag := uint64(d.data[d.position])
-		if tag < 0x80 {
-			d.position++
-		} else {
-			tag = d.varint()
-		}
+		tag := d.varint()
 		index := d.owner.indexOf(tag >> 3)
 		if index < 0 {
 			d.keepUnknown(tag)
@@ -124,13 +137,11 @@ func (d *Decoder) nextWireField() bool {
 		}
 		f := &d.owner.fields[index]
 		if f.tag != tag || d.seen&f.mergeBit != 0 {
-			d.giveUp()
-			break
+			return d.giveUp()
 		}
 		d.index = index
 		d.seen |= f.mergeBit
-		d.load(f.first)
-		return !d.gaveUp
+		return d.load(f.first)
 	}
 	return false
 }
@@ -155,6 +166,18 @@ func isValid(number protowire.Number) bool {
 	return protowire.MinValidNumber <= number && number <= protowire.MaxValidNumber
 }
 
+// shortVarint reads a varint of one or two bytes, as most are. For any other, the length
+// is zero. Unlike protowire.ConsumeVarint, it is small enough for the compiler to inline.
+func shortVarint(data []byte, at int) (v uint64, length int) {
+	switch {
+	case at < len(data) && data[at] < 0x80:
+		return uint64(data[at]), 1
+	case at+1 < len(data) && data[at+1] < 0x80:
+		return uint64(data[at]&0x7f) | uint64(data[at+1])<<7, 2
+	}
+	return 0, 0
+}
+
 func (d *Decoder) varint() uint64 {
 	v, length := protowire.ConsumeVarint(d.data[min(d.position, d.end):d.end])
 	if length < 0 {
@@ -166,36 +189,35 @@ func (d *Decoder) varint() uint64 {
 }
 
 // load reads one value: a number into d.number, or else a length and that many bytes.
-func (d *Decoder) load(encoding wireEncoding) {
-	left := d.end - d.position
+// It reports false if the decoder has given up.
+func (d *Decoder) load(encoding wireEncoding) bool {
+	data, at := d.data[:d.end], d.position
 	switch {
-	case encoding == asFixed32 && left >= 4:
-		d.number = uint64(binary.LittleEndian.Uint32(d.data[d.position:]))
-		d.position += 4
-		return
-	case encoding == asFixed64 && left >= 8:
-		d.number = binary.LittleEndian.Uint64(d.data[d.position:])
-		d.position += 8
-		return
-	case encoding == asFixed32, encoding == asFixed64, left <= 0:
-		d.giveUp()
-		return
+	case encoding == asFixed32 && at+4 <= len(data):
+		d.number, d.position = uint64(binary.LittleEndian.Uint32(data[at:])), at+4
+		return true
+	case encoding == asFixed64 && at+8 <= len(data):
+		d.number, d.position = binary.LittleEndian.Uint64(data[at:]), at+8
+		return true
+	case encoding == asFixed32, encoding == asFixed64, at >= len(data):
+		return d.giveUp()
 	}
-	v := uint64(d.data[d.position])
-	if v < 0x80 {
-		d.position++
-	} else {
-		v = d.varint()
+	v, length := shortVarint(data, at)
+	if length == 0 {
+		if v, length = protowire.ConsumeVarint(data[at:]); length < 0 {
+			return d.giveUp()
+		}
 	}
+	at += length
 	switch {
 	case encoding != asBytes:
-		d.number = unZigZag(v, encoding)
-	case d.gaveUp || v > uint64(d.end-d.position):
-		d.giveUp()
+		d.number, d.position = unZigZag(v, encoding), at
+	case v <= uint64(len(data)-at):
+		d.start, d.position = at, at+int(v)
 	default:
-		d.start = d.position
-		d.position += int(v)
+		return d.giveUp()
 	}
+	return true
 }
 
 // unZigZag returns the bits of the number that a varint stands for.
@@ -221,23 +243,15 @@ func (d *Decoder) wireString() string {
 
 // again reads another value of f, if that is what comes next.
 func (d *Decoder) again(f *wireField) bool {
-	if d.position >= d.end {
+	tag, length := shortVarint(d.data[:d.end], d.position)
+	if length == 0 && d.position < d.end {
+		tag, length = protowire.ConsumeVarint(d.data[d.position:d.end])
+	}
+	if tag != f.tag {
 		return false
 	}
-	if f.tag < 0x80 {
-		if uint64(d.data[d.position]) != f.tag {
-			return false
-		}
-		d.position++
-	} else {
-		tag, length := protowire.ConsumeVarint(d.data[d.position:d.end])
-		if length < 0 || tag != f.tag {
-			return false
-		}
-		d.position += length
-	}
-	d.load(f.first)
-	return !d.gaveUp
+	d.position += length
+	return d.load(f.first)
 }
 
 // countRun counts the values of f that follow each other, from the one that was read last.

@@ -2,9 +2,9 @@ package codec
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -146,9 +146,9 @@ func (e *Encoder) openWire(tag uint64) (start int) {
 
 // closeWire fills in the length of what has been written since start.
 func (e *Encoder) closeWire(start int) {
-	if length := len(e.out) - start; length < 0x80 {
-		e.out[start-1] = byte(length)
-	} else {
+	length := len(e.out) - start
+	e.out[start-1] = byte(length)
+	if length >= 0x80 {
 		e.closeLongWire(start)
 	}
 }
@@ -165,7 +165,7 @@ func (e *Encoder) closeLongWire(start int) {
 
 // wireHeader writes the tag of the current field, and a length.
 func (e *Encoder) wireHeader(length int) {
-	e.adopt(appendVarint(appendVarint(e.out, e.field().tag), uint64(length)))
+	e.adopt(appendVarint(e.tagged(), uint64(length)))
 }
 
 func (e *Encoder) wireString(v string) {
@@ -176,23 +176,31 @@ func (e *Encoder) wireString(v string) {
 	e.out = append(e.out, v...)
 }
 
-// wireNumber writes the bits of any number. Those of a signed integer are sign-extended.
+// tagged returns the output with the tag of the current field appended.
+func (e *Encoder) tagged() []byte { return appendVarint(e.out, e.field().tag) }
+
+// wireNumber writes an integer, an enum or a bool. The bits of a signed one are sign-extended.
 func (e *Encoder) wireNumber(bits uint64) {
 	f, out := e.field(), e.out
 	if !f.packed {
 		out = appendVarint(out, f.tag)
 	}
 	switch f.encoding {
-	case asFixed32:
-		out = protowire.AppendFixed32(out, uint32(bits))
-	case asFixed64:
-		out = protowire.AppendFixed64(out, bits)
+	case asVarint:
+		out = appendVarint(out, bits)
 	case asZigZag32, asZigZag64:
 		out = appendVarint(out, protowire.EncodeZigZag(int64(bits)))
 	default:
-		out = appendVarint(out, bits)
+		out = appendFixed(out, f.encoding, bits)
 	}
 	e.adopt(out)
+}
+
+func appendFixed(out []byte, encoding wireEncoding, bits uint64) []byte {
+	if encoding == asFixed32 {
+		return binary.LittleEndian.AppendUint32(out, uint32(bits))
+	}
+	return binary.LittleEndian.AppendUint64(out, bits)
 }
 
 // appendVarint is protowire.AppendVarint in a form that the compiler inlines.
@@ -212,66 +220,22 @@ func writeWireList[V any](e *Encoder, list []V, write func(*Encoder, V)) {
 		return
 	}
 	start := e.openWire(f.tag)
-	// Lists of numbers can be long, so the usual ones get loops without a call for each element.
-	switch numbers := any(list).(type) {
-	case []int32:
-		e.adopt(appendIntegers(e.out, f.encoding, numbers))
-	case []int64:
-		e.adopt(appendIntegers(e.out, f.encoding, numbers))
-	case []uint32:
-		e.adopt(appendIntegers(e.out, f.encoding, numbers))
-	case []uint64:
-		e.adopt(appendIntegers(e.out, f.encoding, numbers))
-	case []float32:
-		out := e.out
-		for _, v := range numbers {
-			out = protowire.AppendFixed32(out, math.Float32bits(v))
-		}
-		e.adopt(out)
-	case []float64:
-		out := e.out
-		for _, v := range numbers {
-			out = protowire.AppendFixed64(out, math.Float64bits(v))
-		}
-		e.adopt(out)
-	default:
-		for _, element := range list {
-			write(e, element)
-		}
+	for _, element := range list {
+		write(e, element)
 	}
 	e.closeWire(start)
-}
-
-type wholeNumber interface {
-	int32 | int64 | uint32 | uint64
-}
-
-func appendIntegers[N wholeNumber](out []byte, encoding wireEncoding, list []N) []byte {
-	for _, v := range list {
-		switch encoding {
-		case asVarint:
-			out = appendVarint(out, uint64(v))
-		case asFixed32:
-			out = protowire.AppendFixed32(out, uint32(v))
-		case asFixed64:
-			out = protowire.AppendFixed64(out, uint64(v))
-		default:
-			out = appendVarint(out, protowire.EncodeZigZag(int64(v)))
-		}
-	}
-	return out
 }
 
 func writeWireMap[K Key, V any](e *Encoder, entries map[K]V, write func(*Encoder, V)) {
 	outer, f := e.cursor, e.field()
 	e.owner = f.entry
-	var buffer [8]K
-	for _, key := range sortedKeys(buffer[:], entries) {
+	var buffer [smallMap]mapEntry[K, V]
+	for _, entry := range sortedEntries(buffer[:], entries) {
 		start := e.openWire(f.tag)
 		e.index = 0
-		writeWireKey(e, key)
+		writeWireKey(e, entry.key)
 		e.index = 1
-		write(e, entries[key])
+		write(e, entry.value)
 		e.closeWire(start)
 	}
 	e.cursor = outer

@@ -67,6 +67,8 @@ func writeField(out *gofile.File, field *protogen.Field) jen.Code {
 	switch {
 	case field.Desc.IsMap():
 		write = jen.Qual(gofile.Impl, "WriteMap").Call(selected, value, writeElement)
+	case isNumberList(field):
+		write = selected.Dot(name + "s").Call(value)
 	case field.Desc.IsList():
 		write = jen.Qual(gofile.Impl, "WriteList").Call(selected, value, writeElement)
 	case isGeneric:
@@ -75,6 +77,15 @@ func writeField(out *gofile.File, field *protogen.Field) jen.Code {
 		write = selected.Dot(name).Call(value)
 	}
 	return jen.If(isSet).Block(write.Comment(string(field.Desc.Name())))
+}
+
+// isNumberList is true for the repeated fields that have methods of their own, such as WriteInt32s.
+func isNumberList(field *protogen.Field) bool {
+	switch kinds[field.Desc.Kind()] {
+	case "Int32", "Int64", "Uint32", "Uint64", "Float", "Double":
+		return field.Desc.IsList()
+	}
+	return false
 }
 
 // methodOf is a method of the runtime's Encoder or Decoder, as a function.
@@ -96,6 +107,8 @@ func readValue(out *gofile.File, field *protogen.Field) *jen.Statement {
 	switch {
 	case field.Desc.IsMap():
 		return jen.Qual(gofile.Impl, "ReadMap").Index(goType(out, field.Message.Fields[0])).Call(d, readElement)
+	case isNumberList(field):
+		return d.Dot(name + "s").Call()
 	case field.Desc.IsList() && field.Message != nil:
 		return jen.Qual(gofile.Impl, "ReadMessages").Index(out.Ident(ident)).Call(d)
 	case field.Desc.IsList():

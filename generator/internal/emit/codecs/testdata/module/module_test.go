@@ -20,7 +20,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
-const everyMessage = "Edition Edition_Clash Edition_Inner Kinds Known Legacy Legacy_MainPart"
+const everyMessage = "Edition Edition_Clash Edition_Inner Kinds Known Legacy Legacy_MainPart Lists"
 
 func wantDispatched(t *testing.T, dispatched map[string]bool, want string) {
 	t.Helper()

@@ -51,7 +51,7 @@ func init() {
 			ceimpl.WriteList(e.Field(9), m.Tags, (*ceimpl.Encoder).WriteString) // tags
 		}
 		if len(m.Ids) != 0 {
-			ceimpl.WriteList(e.Field(10), m.Ids, (*ceimpl.Encoder).WriteInt64) // ids
+			e.Field(10).WriteInt64s(m.Ids) // ids
 		}
 		if len(m.Keys) != 0 {
 			ceimpl.WriteList(e.Field(11), m.Keys, (*ceimpl.Encoder).WriteBytes) // keys
@@ -95,7 +95,7 @@ func init() {
 			case 9: // tags
 				m.Tags = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
 			case 10: // ids
-				m.Ids = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadInt64)
+				m.Ids = d.ReadInt64s()
 			case 11: // keys
 				m.Keys = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
 			case 12: // counts
