@@ -47,6 +47,8 @@ func BenchmarkGenerate(b *testing.B) {
 	measure(b, "400-events", "protoc-gen-go", generation(protocGenGo, usual, 1))
 	measure(b, "4000-events", "ours", generation(generator.Plugin, tenfold, 1))
 	measure(b, "4000-events", "ours-400-ten-times", generation(generator.Plugin, usual, 10))
+	measure(b, "4000-events-with-messages", "ours", generation(generator.PluginWithMessages, tenfold, 1))
+	measure(b, "4000-events-with-messages", "ours-400-ten-times", generation(generator.PluginWithMessages, usual, 10))
 }
 
 func generation(plugin func(*pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse, request *pluginpb.CodeGeneratorRequest, times int) func() error {

@@ -117,6 +117,28 @@ func TestInteropEdition2024(t *testing.T) {
 	m.Go("test", ".")
 }
 
+func TestInteropEdition2024FromADescriptorSet(t *testing.T) {
+	m := workspace(t, "integration/toolchain/testdata/edition2024")
+	source, err := os.ReadFile(filepath.Join(m.Dir, "alarm.proto"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, keyword := range []string{"import", "import option"} {
+		m.Write("alarm.proto", regexp.MustCompile(`(?m)^import( option)? "(buf|cloudevents)/`).ReplaceAllString(string(source), keyword+` "$2/`))
+		m.Write("gen/.keep", "")
+		m.Run(currentProtoc, "-I.", "-Iinclude", "--cloudevents_out=paths=source_relative:gen", "alarm.proto")
+		want := takeOutput(t, m, "gen")
+		m.Run(currentProtoc, "-I.", "-Iinclude", "-o", "whole.binpb", "--include_imports", "--include_source_info", "alarm.proto")
+		m.Run(currentProtoc, "-I.", "-Iinclude", "-o", "bare.binpb", "--include_source_info", "alarm.proto")
+		for _, set := range []string{"whole.binpb", "bare.binpb"} {
+			m.Run(m.Plugin(), "generate", "--opt", "paths=source_relative", "--out", "gen", set)
+			wantSame(t, set, takeOutput(t, m, "gen"), want)
+			m.Run(m.Plugin(), "describe", "--format", "asyncapi", set)
+		}
+		m.Run(m.Plugin(), "breaking", "--against", "whole.binpb", "bare.binpb")
+	}
+}
+
 func TestInteropMistakesReachTheUserAndNothingIsWritten(t *testing.T) {
 	m := workspace(t, "integration/toolchain/testdata/mistakes")
 	for _, protoc := range []string{debianProtoc, currentProtoc} {

@@ -167,7 +167,7 @@ func (s *descriptorSet) request(ctx context.Context, names []string, others *lay
 		for _, name := range names {
 			if file := pending[name]; file != nil {
 				delete(pending, name)
-				addAfterImports(file.GetDependency())
+				addAfterImports(slices.Concat(file.GetDependency(), file.GetOptionDependency()))
 				request.ProtoFile = append(request.ProtoFile, file)
 			}
 		}

@@ -123,9 +123,29 @@ func exchange(sender, receiver version) (sent int, harm string) {
 			if !sameMessage(payload.ProtoReflect(), received.ProtoReflect()) {
 				return sent, fmt.Sprintf("%v: read as {%v}", e, received)
 			}
+			if field := skippedByProtojson(e, received.ProtoReflect()); field != nil {
+				return sent, fmt.Sprintf("%v: protojson does not find %s", e, field.Name())
+			}
 		}
 	}
 	return sent, ""
+}
+
+// skippedByProtojson returns a field that our receiver found only because it matches JSON keys loosely.
+// Receivers in other languages do not, so such a change still breaks the contract.
+func skippedByProtojson(e *runtime.Event, received protoreflect.Message) protoreflect.FieldDescriptor {
+	strict := received.New()
+	if e.DataContentType != string(runtime.EncodingJSON) || (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(e.Data, strict.Interface()) != nil {
+		return nil
+	}
+	for field := range received.Range {
+		// protojson also drops enum names that it does not know, which is harmless.
+		holdsEnum := field.Enum() != nil || field.IsMap() && field.MapValue().Enum() != nil
+		if !strict.Has(field) && !holdsEnum {
+			return field
+		}
+	}
+	return nil
 }
 
 // sameMessage reports whether each field that the receiver has, by name or else by number, holds what was sent.
