@@ -1,8 +1,12 @@
 package kafka
 
 import (
+	"context"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cekafka"
@@ -104,4 +109,86 @@ func (k *topic) set(t *testing.T, name, setting, value string) {
 	_, err := k.admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: setting, Value: &value}}, name)
 	tt.Check(t, err)
 	tt.Eventually(t, "the setting applies", func() bool { return k.settings(t, name)[setting] == value })
+}
+
+// committed returns the commit of the consumer [tt.Billing] for partition 0.
+func (k *topic) committed(t *testing.T) kadm.Offset {
+	commits, _ := k.admin.FetchOffsets(t.Context(), k.group(tt.Billing))
+	return commits[k.name][0].Offset
+}
+
+// commit stores an offset for the consumer [tt.Billing], which is not running.
+func (k *topic) commit(t *testing.T, offset kadm.Offset) {
+	offset.LeaderEpoch = -1
+	var offsets kadm.Offsets
+	offsets.Add(offset)
+	tt.Eventually(t, "the offset is committed", func() bool {
+		return k.admin.CommitAllOffsets(t.Context(), k.group(tt.Billing), offsets) == nil
+	})
+}
+
+// expireOffsets does to the consumer [tt.Billing] what Kafka does to a group that is idle for a week.
+func (k *topic) expireOffsets(t *testing.T) {
+	tt.Eventually(t, "the group is deleted", func() bool {
+		_, err := k.admin.DeleteGroup(t.Context(), k.group(tt.Billing))
+		return err == nil
+	})
+}
+
+func (k *topic) addPartitions(t *testing.T, total int) {
+	_, err := k.admin.UpdatePartitions(t.Context(), total, k.name)
+	tt.Check(t, err)
+	tt.Eventually(t, "the partitions have leaders", func() bool {
+		ends, err := k.admin.ListEndOffsets(t.Context(), k.name)
+		return err == nil && ends.Error() == nil && len(ends[k.name]) == total
+	})
+}
+
+func (k *topic) deleteTopic(t *testing.T, name string) {
+	_, err := k.admin.DeleteTopic(t.Context(), name)
+	tt.Check(t, err)
+}
+
+// structuredRecord is an event as another producer writes it, with no partitionkey attribute.
+func structuredRecord(topic string, partition int32, number int) *kgo.Record {
+	body := fmt.Appendf(nil, `{"specversion":"1.0","id":"%d","source":"/shop","type":"t"}`, number)
+	return &kgo.Record{Topic: topic, Partition: partition, Key: []byte("key"), Value: body}
+}
+
+func (k *topic) sendToPartition(t *testing.T, partition int32, number int) {
+	client := k.broker.Connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	tt.Check(t, client.ProduceSync(t.Context(), structuredRecord(k.name, partition, number)).FirstErr())
+}
+
+// refuseUnless returns a handler that refuses every event for good, until it is fixed.
+func refuseUnless(fixed *atomic.Bool) *tt.Ledger {
+	return tt.NewLedger(func(context.Context, *runtime.Event, int) error {
+		if fixed.Load() {
+			return nil
+		}
+		return runtime.Permanent(tt.ErrDown)
+	})
+}
+
+// numbered chooses the dead letters of some events.
+func numbered(numbers ...int) func(cedelivery.DeadLetter) bool {
+	return func(letter cedelivery.DeadLetter) bool { return slices.Contains(numbers, tt.NumberOf(letter.Event)) }
+}
+
+// withNoise gives events payloads that do not compress.
+func withNoise(size int, events ...*runtime.Event) []*runtime.Event {
+	for _, e := range events {
+		e.DataContentType, e.Data = "application/octet-stream", tt.Noise(tt.NumberOf(e), size)
+	}
+	return events
+}
+
+// drain runs the consumer [tt.Billing] until its backlog is down to left.
+func drain(t *testing.T, k *topic, h runtime.Handler, left int) *cedelivery.Consumer {
+	t.Helper()
+	consumer := tt.Start(t, k, tt.Billing, h, tt.Quick)
+	consumer.AwaitReady(t)
+	tt.AwaitBacklog(t, consumer.Consumer, left)
+	consumer.Stop(t)
+	return consumer.Consumer
 }

@@ -35,8 +35,11 @@ type producer struct {
 	client *kgo.Client
 	topic  string
 	access *semaphore.Weighted
-	// topicKnown is set once the client has the topic's partitions.
-	topicKnown atomic.Bool
+	// handOverMu keeps other records from coming between those of a round. See [recordContext].
+	handOverMu sync.Mutex
+	// topicKnown is set once the client has the topic's partitions, and sendsMany
+	// once a round has had more than one record.
+	topicKnown, sendsMany atomic.Bool
 	// adoptedID is the topic that the client was last made to accept. It needs sole access.
 	adoptedID [16]byte
 }
@@ -73,41 +76,62 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) []error {
 		defer cancel()
 	}
 	outcomes := slices.Repeat([]error{runtime.ErrNotSent}, len(records))
-	pending := make([]int, len(records))
+	pending := make([]int, len(records)) // The indexes of the records that are still to be sent.
 	for i := range pending {
 		pending[i] = i
 	}
 	roundSize, alone, adopted := maxRoundRecords, false, false
 	for len(pending) > 0 {
-		round := pending[:min(roundSize, len(pending))]
-		p.runRound(ctx, records, round, alone, outcomes)
-		failed := slices.DeleteFunc(slices.Clone(round), func(i int) bool { return outcomes[i] == nil })
-		anyFailedWith := func(is func(error) bool) bool {
-			return slices.ContainsFunc(failed, func(i int) bool { return is(outcomes[i]) })
-		}
-		pending = pending[len(round):]
+		size := min(roundSize, len(pending))
+		failed, causes := p.tryRound(ctx, records, pending[:size], alone, outcomes)
+		pending = pending[size:]
 		switch {
 		case len(failed) == 0:
-			roundSize, alone = min(roundSize+1+roundSize/2, maxRoundRecords), false
+			roundSize, alone = min(2*roundSize, maxRoundRecords), false
+			continue
 		case ctx.Err() != nil:
 			return outcomes
-		case anyFailedWith(isUnknownTopicID) && !adopted:
+		case !adopted && slices.ContainsFunc(causes, isUnknownTopicID):
 			if adopted = true; !p.adoptNewTopic(ctx) {
 				return outcomes
 			}
-			pending = append(failed, pending...)
-		case anyFailedWith(func(err error) bool { return !isBatchRefusal(err) && !isWithdrawn(err) }):
-			return outcomes
-		case alone && anyFailedWith(isBatchRefusal):
+		case slices.ContainsFunc(causes, func(err error) bool { return !isBatchRefusal(err) && !isWithdrawn(err) }):
+			return withoutWithdrawals(outcomes)
+		case alone && isBatchRefusal(causes[0]):
 			key := records[failed[0]].Key
 			pending = slices.DeleteFunc(pending, func(i int) bool { return key != nil && slices.Equal(records[i].Key, key) })
 			alone = false
-		default:
-			for _, i := range failed {
-				outcomes[i] = runtime.ErrNotSent
-			}
-			pending = append(failed, pending...)
-			roundSize, alone = max(len(round)/2, 1), len(round) == 1
+			continue
+		case slices.ContainsFunc(causes, isBatchRefusal):
+			roundSize, alone = max(size/2, 1), size == 1
+		}
+		for _, i := range failed {
+			outcomes[i] = runtime.ErrNotSent
+		}
+		pending = append(failed, pending...)
+	}
+	return outcomes
+}
+
+// tryRound runs the chosen records as a round, and sets their outcomes. It returns those that failed, and why.
+func (p *producer) tryRound(ctx context.Context, records []*kgo.Record, chosen []int, alone bool, outcomes []error) (failed []int, causes []error) {
+	round := make([]*kgo.Record, len(chosen))
+	for position, i := range chosen {
+		round[position] = records[i]
+	}
+	for position, err := range p.runRound(ctx, round, alone) {
+		if outcomes[chosen[position]] = err; err != nil {
+			failed, causes = append(failed, chosen[position]), append(causes, err)
+		}
+	}
+	return failed, causes
+}
+
+// withoutWithdrawals keeps the records that were held back from looking as if the caller had cancelled them.
+func withoutWithdrawals(outcomes []error) []error {
+	for i, err := range outcomes {
+		if isWithdrawn(err) {
+			outcomes[i] = runtime.ErrNotSent
 		}
 	}
 	return outcomes

@@ -1,0 +1,229 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
+	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
+)
+
+// TestFaults needs what only kfake can be made to do. Each test has a broker of its own.
+func TestFaults(t *testing.T) {
+	t.Parallel()
+	tt.Suite[broker]{
+		"gaps from compaction":            testCompactedGaps,
+		"compaction refuses one event":    testSimulatedCompactedTopic,
+		"lost partitions":                 testLostPartitions,
+		"a refused group":                 testRefusedGroup,
+		"a send that nobody answers":      testUnansweredSend,
+		"a service with fewer features":   testLimitedService,
+		"a low limit for commit metadata": testLowMetadataLimit,
+		"a compacted state topic":         testCompactedState,
+		"the state topic fails":           testStateTopicFails,
+		"the status reads no letter":      testStatusReadsNoLetter,
+	}.Run(t, "kfake", func(t *testing.T) broker { return broker{kafkatest.StartFake(t)} })
+}
+
+func testCompactedGaps(t *testing.T, b broker) {
+	k, l := b.newTopic(t, 1, map[string]string{"cleanup.policy": "compact"}), tt.NewLedger(tt.FailOnce)
+	for _, e := range tt.NewEvents(0, 30, func(n int) string { return fmt.Sprint(n % 2 * n) }) {
+		tt.Send(t, k, e)
+	}
+	b.Fake.Compact()
+	drain(t, k, l, 0)
+	l.WantExactly(t, 16)
+}
+
+// refuseBatches has the broker answer with err when a produce request has a batch that matches.
+func refuseBatches(b broker, err *kerr.Error, match func(kmsg.RecordBatch) bool) {
+	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: err, Count: -1, When: func(request kmsg.Request) bool {
+		for _, topic := range request.(*kmsg.ProduceRequest).Topics {
+			for _, partition := range topic.Partitions {
+				var batch kmsg.RecordBatch
+				if batch.ReadFrom(partition.Records) == nil && match(batch) {
+					return true
+				}
+			}
+		}
+		return false
+	}})
+}
+
+// kfake takes records without a key on a compacted topic, which Apache Kafka does not.
+func testSimulatedCompactedTopic(t *testing.T, b broker) {
+	refuseBatches(b, kerr.InvalidRecord, func(batch kmsg.RecordBatch) bool {
+		records, _ := kfake.BatchRecords(batch)
+		return slices.ContainsFunc(records, func(r kmsg.Record) bool { return r.Key == nil })
+	})
+	testEventWithoutKeyOnCompactedTopic(t, b)
+}
+
+func testLostPartitions(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil)
+	l := tt.NewLedger(func(ctx context.Context, e *runtime.Event, attempt int) error {
+		if tt.NumberOf(e) == 3 && attempt == 1 {
+			b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.IllegalGeneration})
+			<-ctx.Done()
+		}
+		return ctx.Err()
+	})
+	tt.Send(t, k, tt.NewEvents(0, 10, tt.OneKey)...)
+	l.Account(t, drain(t, k, l, 0), 10, nil)
+}
+
+func testRefusedGroup(t *testing.T, b broker) {
+	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Err: kerr.GroupAuthorizationFailed, Count: -1})
+	consumer := tt.Open(t, b.newTopic(t, 1, nil), tt.Billing, tt.Quick)
+	tt.WantError(t, consumer.Run(t.Context(), tt.NewLedger(nil)), "GROUP_AUTHORIZATION_FAILED")
+}
+
+func testUnansweredSend(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	b.Fake.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cancel()
+		return nil, nil, true
+	})
+	if err := k.Send(ctx, tt.NewEvents(0, 2, tt.OneKey)...); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the context's error", err)
+	}
+}
+
+func testLimitedService(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil, kgo.ProducerBatchCompression(kgo.NoCompression()))
+	k.createOwnTopics(t, 2<<20)
+	const codecBits = 0b111
+	refuseBatches(b, kerr.UnsupportedCompressionType, func(batch kmsg.RecordBatch) bool { return batch.Attributes&codecBits != 0 })
+	b.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.DescribeConfigs, kmsg.DeleteRecords, kmsg.CreateTopics}, Err: kerr.UnsupportedVersion, Count: -1,
+	})
+	var fixed atomic.Bool
+	l := refuseUnless(&fixed)
+	tt.Send(t, k, tt.NewEvents(0, 10, tt.OneKey)...)
+	consumer := drain(t, k, l, 0)
+	fixed.Store(true)
+	_, err := consumer.Discard(t.Context(), numbered(4))
+	tt.Check(t, err)
+	tt.ResendAll(t, consumer, 9)
+	tt.ResendAll(t, consumer, 0)
+	if status := tt.AwaitBacklog(t, drain(t, k, l, 0), 0); status.DeadLetters != 0 {
+		t.Errorf("%d dead letters are left", status.DeadLetters)
+	}
+	l.WantExactly(t, 9)
+}
+
+func testLowMetadataLimit(t *testing.T, b broker) {
+	tooLong := func(request kmsg.Request) bool {
+		return slices.ContainsFunc(request.(*kmsg.OffsetCommitRequest).Topics, func(topic kmsg.OffsetCommitRequestTopic) bool {
+			return len(*topic.Partitions[0].Metadata) > 256
+		})
+	}
+	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.OffsetMetadataTooLarge, Count: -1, When: tooLong})
+	k, l := b.newTopic(t, 1, nil), postponeOdd()
+	for _, from := range []int{0, 50} {
+		tt.Send(t, k, tt.NewEvents(from, from+50, tt.NoKey)...)
+		postpone(t, k, l, from+50)
+	}
+}
+
+func testCompactedState(t *testing.T, b broker) {
+	k, l := b.newTopic(t, 1, nil), postponeOdd()
+	for _, from := range []int{0, 1000, 2000} {
+		tt.Send(t, k, tt.NewEvents(from, from+1000, tt.NoKey)...)
+		postpone(t, k, l, from+1000)
+		b.Fake.Compact()
+	}
+}
+
+// While the progress cannot be stored in full, the consumer says so, and catches up afterwards.
+func testStateTopicFails(t *testing.T, b broker) {
+	k, l := b.newTopic(t, 1, nil), postponeOdd()
+	consumer := tt.Start(t, k, tt.Billing, l, cedelivery.Policy{OutageThreshold: -1})
+	consumer.AwaitReady(t)
+	fault := b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: k.ownTopic("state"), Err: kerr.TopicAuthorizationFailed, Count: -1})
+	tt.Send(t, k, tt.NewEvents(0, 1000, tt.NoKey)...)
+	tt.Eventually(t, "the consumer is not ready, and has committed its offset", func() bool {
+		return consumer.Ready() != nil && k.committed(t).At == 1
+	})
+	fault.Remove()
+	tt.AwaitBacklog(t, consumer.Consumer, 500)
+	consumer.AwaitReady(t)
+}
+
+func testStatusReadsNoLetter(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil)
+	tt.Send(t, k, tt.NewEvents(0, 10, tt.OneKey)...)
+	consumer := drain(t, k, refuseUnless(new(atomic.Bool)), 0)
+	_, err := consumer.Resend(t.Context(), numbered(2, 5, 6))
+	tt.Check(t, err)
+	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: k.ownTopic("dead"), Err: kerr.TopicAuthorizationFailed, Count: -1})
+	if status, err := consumer.Status(t.Context()); err != nil || status.DeadLetters != 7 || status.Backlog != 3 || status.Oldest.IsZero() {
+		t.Errorf("got %+v with error %v, want 7 dead letters and a backlog of 3", status, err)
+	}
+}
+
+func TestOwnTopicsAreAsDurableAsTheSource(t *testing.T) {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(5))
+	tt.Check(t, err)
+	t.Cleanup(cluster.Close)
+	client := (&kafkatest.Server{Address: cluster.ListenAddrs()[0]}).Connect(t)
+	k := &topic{client: client, admin: kadm.NewClient(client), name: "orders"}
+	_, err = k.admin.CreateTopic(t.Context(), 4, 4, map[string]*string{"min.insync.replicas": new("3")}, k.name)
+	tt.Check(t, err)
+	drain(t, k, tt.NewLedger(nil), 0)
+	for _, name := range []string{k.ownTopic("dead"), k.ownTopic("resent"), k.ownTopic("state")} {
+		topics, err := k.admin.ListTopics(t.Context(), name)
+		tt.Check(t, err)
+		if replicas, inSync := topics[name].Partitions.NumReplicas(), k.settings(t, name)["min.insync.replicas"]; replicas != 4 || inSync != "3" {
+			t.Errorf("%s has %d replicas and needs %s, want 4 and 3", name, replicas, inSync)
+		}
+	}
+}
+
+// It is not parallel, as it weighs the heap.
+func TestWaitingRecordsDoNotKeepTheirBatches(t *testing.T) {
+	const batches, perBatch, size = 50, 8, 100_000
+	k := broker{kafkatest.StartFake(t)}.newTopic(t, 1, nil)
+	for batch := range batches {
+		events := tt.NewEvents(batch*perBatch, (batch+1)*perBatch, tt.NoKey)
+		for _, e := range events[2:] {
+			e.DataContentType, e.Data = "application/octet-stream", make([]byte, size)
+		}
+		runtime.WithPartitionKey("one")(&events[0].Attributes)
+		tt.Send(t, k, events...)
+	}
+	heap := func() int {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.GC() // The second one empties the pools.
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := heap()
+	l := tt.NewLedger(func(_ context.Context, e *runtime.Event, _ int) error {
+		if tt.NumberOf(e)%perBatch < 2 {
+			return runtime.RetryAfter(tt.ErrDown, time.Hour)
+		}
+		return nil
+	})
+	tt.Start(t, k, tt.Billing, l, tt.Quick)
+	l.Await(t, batches*(perBatch-2))
+	tt.Eventually(t, "the batches are freed", func() bool { return heap()-before < batches*size*2 })
+}
