@@ -34,6 +34,7 @@ func (c *comparison) enum(oldField, field *protogen.Field, rulesApply bool) (exp
 			}
 		}
 	}
+	c.mistakenValues(old, now)
 	added := 0
 	for _, value := range sentValues(now) {
 		if old.Values().ByName(value.Name()) != nil || old.Values().ByNumber(value.Number()) != nil {

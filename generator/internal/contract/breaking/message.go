@@ -69,6 +69,7 @@ func (c *comparison) fields(pair messagePair) {
 	before, after := c.before.fields(pair.old), c.after.fields(pair.now)
 	others := match(before, after)
 	regrouped := c.groups(pair, others)
+	c.mistakenKeys(pair, before, after, others)
 	for _, old := range before.all {
 		now := others[old]
 		if now == nil {

@@ -1,0 +1,44 @@
+package breaking
+
+import (
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
+
+// A receiver matches a key or enum name that it does not know with case and separators
+// ignored. So it can take a name that only the other version has for one of its own.
+var nameMistaken = Rule{"name-mistaken", "choose a name, or a json_name, that differs in more than case, \"_\", \"-\" and the enum's prefix"}
+
+// mistakenKeys reports each field that only one version has, if the other reads its JSON key as another field.
+func (c *comparison) mistakenKeys(pair messagePair, before, after fieldSet, others counterparts) {
+	oldNames, newNames := codec.LooseFieldNames(pair.old.Desc), codec.LooseFieldNames(pair.now.Desc)
+	isUnknownTo := func(receiver fieldSet, field *protogen.Field) bool {
+		return others[field] == nil && receiver.byKey[field.Desc.JSONName()] == nil
+	}
+	for _, added := range pair.now.Fields {
+		key := added.Desc.JSONName()
+		if taken, ok := oldNames.Find([]byte(key)); ok && isUnknownTo(before, added) {
+			c.reportAt(added.Desc, nameMistaken, OldReceivers, "is new, and old receivers read its JSON key %q as the field %s", key, taken.Name())
+		}
+	}
+	for _, removed := range pair.old.Fields {
+		key := removed.Desc.JSONName()
+		if taken, ok := newNames.Find([]byte(key)); ok && isUnknownTo(after, removed) {
+			c.reportAt(taken, nameMistaken, NewReceivers, "would receive the JSON key %q of the removed field %s", key, removed.Desc.Name())
+		}
+	}
+}
+
+// mistakenValues reports each new enum value whose name old receivers read as another value.
+// A removed value needs no check: its name has to be reserved, and a reserved name matches nothing.
+func (c *comparison) mistakenValues(old, now protoreflect.EnumDescriptor) {
+	oldNames := codec.LooseEnumNames(old)
+	for _, value := range sentValues(now) {
+		isNew := old.Values().ByName(value.Name()) == nil && old.Values().ByNumber(value.Number()) == nil
+		if taken, ok := oldNames.Find([]byte(value.Name())); ok && isNew {
+			c.reportAt(value, nameMistaken, OldReceivers, "is new, and from JSON old receivers read its name as %s", taken.Name())
+		}
+	}
+}
