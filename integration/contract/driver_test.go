@@ -31,6 +31,7 @@ func startDriver(t *testing.T, m *scratch.Module, changes []change) report {
 	if err := os.CopyFS(filepath.Join(m.Dir, "driver"), os.DirFS("testdata/driver")); err != nil {
 		t.Fatal(err)
 	}
+	m.CopyInternal("randompb")
 	generateCases(m, changes)
 	// Optimising, debug information and the compiler's garbage collection would be most of this test's time.
 	build := m.Command("go", "build", "-gcflags", scratch.Path+"/...=-N -l -c=1 -dwarf=false", "-ldflags", "-s -w", "-o", "driver.exe", "./driver")

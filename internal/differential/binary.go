@@ -2,7 +2,6 @@ package differential
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -27,10 +26,10 @@ var (
 // Samples returns the binary form of seeded random messages of type M.
 func Samples[M proto.Message](count int) [][]byte {
 	var none M
-	s := source{rand.New(rand.NewPCG(3, 4)), none.ProtoReflect().Type()}
+	s := newSource(none.ProtoReflect().Type(), 2)
 	samples := make([][]byte, count)
 	for i := range samples {
-		samples[i], _ = partial.Marshal(s.fill(s.root.New(), 3).Interface())
+		samples[i], _ = partial.Marshal(s.message(3))
 	}
 	return samples
 }

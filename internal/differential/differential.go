@@ -1,12 +1,10 @@
-// Package differential compares the JSON codec with protojson. It imports nothing
-// internal, so that tests can copy it into a module of their own.
+// Package differential compares package codec with protojson and proto, for tests.
 package differential
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -19,16 +17,21 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
-// Run compares the two on seeded random messages of type M, and on their JSON in
-// several styles, as it is and mutated.
+// Run compares them on seeded random messages of type M, and on the JSON and the
+// binary form of those, as it is and mutated.
 func Run[M proto.Message](t *testing.T, messages int) {
 	var none M
-	s := source{rand.New(rand.NewPCG(1, 2)), none.ProtoReflect().Type()}
+	s := newSource(none.ProtoReflect().Type(), 1)
 	t.Run(string(proto.MessageName(none)), func(t *testing.T) {
 		for range messages {
-			m := s.fill(s.root.New(), 4).Interface().(M)
+			m := s.message(4).(M)
 			Encode(t, m)
-			style := protojson.MarshalOptions{AllowPartial: true, UseProtoNames: s.IntN(2) == 0, UseEnumNumbers: s.IntN(4) == 0, EmitUnpopulated: s.IntN(12) == 0}
+			style := protojson.MarshalOptions{
+				AllowPartial:    true,
+				UseProtoNames:   s.IntN(2) == 0,
+				UseEnumNumbers:  s.IntN(4) == 0,
+				EmitUnpopulated: s.IntN(12) == 0,
+			}
 			if text, err := style.Marshal(m); err == nil {
 				Decode[M](t, text)
 				Decode[M](t, s.mutate(text))

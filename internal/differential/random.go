@@ -3,12 +3,10 @@ package differential
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -16,19 +14,42 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/randompb"
 )
 
-// source makes messages, a few of which have no JSON, and texts.
+// source makes messages, a few of which cannot be encoded, and damages their encodings.
 type source struct {
-	*rand.Rand
+	*randompb.Filler
 	root protoreflect.MessageType
 }
 
-func pick[T any](s source, from ...T) T { return from[s.IntN(len(from))] }
+func newSource(root protoreflect.MessageType, seed uint64) source {
+	s := source{new(randompb.Filler), root}
+	*s.Filler = randompb.Filler{
+		Rand:    rand.New(rand.NewPCG(seed, 0)),
+		Integer: s.integer,
+		Float:   s.float,
+		Text:    s.text,
+		Enum:    s.enum,
+		Lengths: []int{0, 1, 2, 3},
+		Sets:    s.sets,
+		Special: s.fillWellKnown,
+	}
+	return s
+}
+
+func (s source) message(depth int) proto.Message {
+	m := s.root.New()
+	s.Fill(m, depth)
+	return m.Interface()
+}
+
+func pick[T any](s source, choices ...T) T { return randompb.Pick(s.Rand, choices...) }
 
 func (s source) rarely() bool { return s.IntN(150) == 0 }
 
-func (s source) fill(m protoreflect.Message, depth int) protoreflect.Message {
+func (s source) fillWellKnown(m protoreflect.Message, depth int) bool {
 	switch m := m.Interface().(type) {
 	case *timestamppb.Timestamp:
 		m.Seconds, m.Nanos = pick(s, 0, -62135596800, 253402300799, s.Int64N(4e9)-1e9), s.nanos()
@@ -49,87 +70,45 @@ func (s source) fill(m protoreflect.Message, depth int) protoreflect.Message {
 		content := pick[proto.Message](s, s.root.New().Interface(), s.root.New().Interface(), &anypb.Any{},
 			&emptypb.Empty{}, &durationpb.Duration{}, &structpb.Value{}, &wrapperspb.Int64Value{}, &fieldmaskpb.FieldMask{})
 		if depth > 0 {
-			_ = anypb.MarshalFrom(m, s.fill(content.ProtoReflect(), depth-1).Interface(), proto.MarshalOptions{AllowPartial: true, Deterministic: true})
+			s.Fill(content.ProtoReflect(), depth-1)
+			_ = anypb.MarshalFrom(m, content, partial)
 		}
 		if s.rarely() {
 			m.TypeUrl = pick(s, "", "example.com/not.Linked")
 		}
 	case *structpb.Value:
 		if !s.rarely() {
-			s.set(m.ProtoReflect(), m.ProtoReflect().Descriptor().Fields().Get(s.IntN(6)), depth)
+			s.Set(m.ProtoReflect(), m.ProtoReflect().Descriptor().Fields().Get(s.IntN(6)), depth-1)
 		}
 	default:
-		s.fillFields(m.ProtoReflect(), depth)
+		return false
 	}
-	return m
+	return true
 }
 
-func (s source) fillFields(m protoreflect.Message, depth int) {
-	var fields []protoreflect.FieldDescriptor
-	for i := range m.Descriptor().Fields().Len() {
-		fields = append(fields, m.Descriptor().Fields().Get(i))
+// sets chooses about four fields of each message, and nearly always the required ones.
+func (s source) sets(fd protoreflect.FieldDescriptor, depth int) bool {
+	if fd.Cardinality() == protoreflect.Required {
+		return !s.rarely()
 	}
-	protoregistry.GlobalTypes.RangeExtensionsByMessage(m.Descriptor().FullName(), func(extension protoreflect.ExtensionType) bool {
-		fields = append(fields, extension.TypeDescriptor())
-		return true
-	})
-	slices.SortFunc(fields, func(a, b protoreflect.FieldDescriptor) int { return int(a.Number() - b.Number()) })
-	for _, fd := range fields {
-		if fd.Cardinality() == protoreflect.Required && !s.rarely() || depth > 0 && s.IntN(len(fields)+1) < 4 {
-			s.set(m, fd, depth)
-		}
-	}
+	return depth > 0 && s.IntN(fd.ContainingMessage().Fields().Len()+2) < 4
 }
 
-func (s source) set(m protoreflect.Message, fd protoreflect.FieldDescriptor, depth int) {
-	switch {
-	case fd.IsMap():
-		entries := m.Mutable(fd).Map()
-		for range s.IntN(4) {
-			entries.Set(s.value(fd.MapKey(), protoreflect.Value{}, 0).MapKey(), s.value(fd.MapValue(), entries.NewValue(), depth))
-		}
-	case fd.IsList():
-		list := m.Mutable(fd).List()
-		for range s.IntN(4) {
-			list.Append(s.value(fd, list.NewElement(), depth))
-		}
-	default:
-		m.Set(fd, s.value(fd, m.NewField(fd), depth))
-	}
+func (s source) integer() int64 {
+	return int64(pick(s, 0, 1, math.MaxUint64, 1<<63, 1<<31, 1<<31-1, 1<<53+1, s.Uint64(), s.Uint64()>>s.IntN(64), s.Uint64N(1<<15)))
 }
 
-func (s source) value(fd protoreflect.FieldDescriptor, empty protoreflect.Value, depth int) protoreflect.Value {
-	whole := pick(s, 0, 1, math.MaxUint64, 1<<63, 1<<31, 1<<31-1, 1<<53+1, s.Uint64(), s.Uint64()>>s.IntN(64))
-	fraction := pick(s, 0, math.Copysign(0, -1), 1e21, 1e-6, 1e-7, 19.99, float64(s.IntN(1e6))/1e3,
+func (s source) float() float64 {
+	v := pick(s, 0, math.Copysign(0, -1), 1e21, 1e-6, 1e-7, 19.99, float64(s.IntN(1e6))/1e3,
 		float64(s.Int64N(4e15)-2e15)/1e6, -1000, s.NormFloat64(), math.Float64frombits(s.Uint64()))
-	if s.IntN(30) == 0 || math.IsNaN(fraction) {
-		fraction = pick(s, math.NaN(), math.Inf(1), math.Inf(-1))
+	if s.IntN(30) == 0 || math.IsNaN(v) {
+		return pick(s, math.NaN(), math.Inf(1), math.Inf(-1))
 	}
-	switch fd.Kind() {
-	case protoreflect.MessageKind, protoreflect.GroupKind:
-		return protoreflect.ValueOfMessage(s.fill(empty.Message(), depth-1))
-	case protoreflect.EnumKind:
-		values := fd.Enum().Values()
-		return protoreflect.ValueOfEnum(values.Get(s.IntN(values.Len())).Number() + pick[protoreflect.EnumNumber](s, 0, 0, 0, 9))
-	case protoreflect.BoolKind:
-		return protoreflect.ValueOfBool(s.IntN(2) == 0)
-	case protoreflect.StringKind:
-		return protoreflect.ValueOfString(s.text())
-	case protoreflect.BytesKind:
-		return protoreflect.ValueOfBytes([]byte(s.text()))
-	case protoreflect.FloatKind:
-		return protoreflect.ValueOfFloat32(float32(fraction))
-	case protoreflect.DoubleKind:
-		return protoreflect.ValueOfFloat64(fraction)
-	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
-		return protoreflect.ValueOfInt32(int32(whole))
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		return protoreflect.ValueOfUint32(uint32(whole))
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		return protoreflect.ValueOfUint64(whole)
-	default:
-		return protoreflect.ValueOfInt64(int64(whole))
-	}
+	return v
+}
+
+func (s source) enum(enum protoreflect.EnumDescriptor) protoreflect.EnumNumber {
+	return randompb.DefinedValue(s.Rand, enum) + pick[protoreflect.EnumNumber](s, 0, 0, 0, 9)
 }
 
 func (s source) nanos() int32 {

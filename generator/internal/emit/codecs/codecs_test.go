@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	differential = "../../../../internal/differential"
-
 	open   = "default_api_level=API_OPEN"
 	hybrid = "default_api_level=API_HYBRID"
 	opaque = "default_api_level=API_OPAQUE"
@@ -23,11 +21,10 @@ const (
 // What runs in it is testdata/module.
 func TestGeneratedCode(t *testing.T) {
 	m := module{scratch.New(t), t}
-	for from, to := range map[string]string{"testdata/module": "", differential: "differential"} {
-		if err := os.CopyFS(filepath.Join(m.Dir, to), os.DirFS(from)); err != nil {
-			t.Fatal(err)
-		}
+	if err := os.CopyFS(m.Dir, os.DirFS("testdata/module")); err != nil {
+		t.Fatal(err)
 	}
+	m.CopyInternal("differential", "randompb")
 	for name, level := range map[string]string{"open": open, "hybrid": hybrid, "opaque": opaque} {
 		m.schemas(name, true)
 		m.generate(level, name)
@@ -54,6 +51,26 @@ func TestGeneratedCode(t *testing.T) {
 	m.Go("vet", "./...")
 	m.Go("test", ".", "./hybrid")
 	m.Go("test", "-tags", "protoopaque", "./hybrid")
+}
+
+func TestCodeOfTheFirstReleaseSaysToRegenerateIt(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("old/old_cloudevents.pb.go", strings.ReplaceAll(`package old
+
+import (
+	"RUNTIME/ceimpl"
+	"RUNTIME/ceimpl/norules"
+	"RUNTIME/ceimpl/pbjson"
+)
+
+const _ = ceimpl.IsAtLeastVersion1
+
+var _, _ = pbjson.WriteString, norules.Validator{}
+`, "RUNTIME", scratch.Project+"/runtime"))
+	output, err := m.Command("go", "build", "./old").CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "regenerateThisFile") {
+		t.Errorf("%v: %s", err, output)
+	}
 }
 
 type module struct {

@@ -76,6 +76,7 @@ func TestRandomSchemasAgreeWithProtovalidate(t *testing.T) {
 	writeCELSchema(t, m)
 	copyInto(t, m, "oracle", "internal/oracle/oracle.go", "internal/oracle/random.go")
 	copyInto(t, m, "agree", "testdata/agree_test.go")
+	m.CopyInternal("randompb")
 	m.Go("vet", "./...")
 	t.Log(m.Go("test", "-vet=off", "-v", "./agree"))
 	t.Log(m.Go("test", "-vet=off", "-v", "-tags=protoopaque", "-run=/hybrid", "./agree"))

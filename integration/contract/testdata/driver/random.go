@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/randompb"
 )
 
 // The values lie on and beside the limits that the cases use.
@@ -18,75 +20,45 @@ var (
 	}
 )
 
-func pick[T any](r *rand.Rand, values ...T) T { return values[r.IntN(len(values))] }
-
 // randomize fills a message without regard to its rules.
 func randomize(r *rand.Rand, message protoreflect.Message, depth int) {
+	const deepest = 3
+	filler := &randompb.Filler{
+		Rand:    r,
+		Integer: func() int64 { return randompb.Pick(r, integers...) },
+		Float:   func() float64 { return randompb.Pick(r, floats...) },
+		Text:    func() string { return randompb.Pick(r, texts...) },
+		Enum:    func(enum protoreflect.EnumDescriptor) protoreflect.EnumNumber { return randomEnum(r, enum) },
+		Lengths: []int{0, 1, 1, 2, 2, 3, 4},
+		Sets:    func(_ protoreflect.FieldDescriptor, depth int) bool { return depth > 0 && r.IntN(3) > 0 },
+		Special: func(message protoreflect.Message, _ int) bool { return fillWellKnown(r, message) },
+	}
+	filler.Fill(message, deepest-depth)
+}
+
+func randomEnum(r *rand.Rand, enum protoreflect.EnumDescriptor) protoreflect.EnumNumber {
+	if r.IntN(8) == 0 && !enum.IsClosed() && enum.Name() != "NullValue" {
+		return 77
+	}
+	return randompb.Pick(r, randompb.DefinedValue(r, enum), enum.Values().Get(0).Number())
+}
+
+// fillWellKnown gives valid values to the well-known types that not every value suits.
+func fillWellKnown(r *rand.Rand, message protoreflect.Message) bool {
 	fields := message.Descriptor().Fields()
 	set := func(name protoreflect.Name, value any) { message.Set(fields.ByName(name), protoreflect.ValueOf(value)) }
 	switch message.Descriptor().FullName() {
 	case "google.protobuf.Timestamp", "google.protobuf.Duration":
-		set("seconds", pick[int64](r, 0, 1, 1e9, 1e10))
-		set("nanos", pick[int32](r, 0, 1, 5e8))
-		return
+		set("seconds", randompb.Pick[int64](r, 0, 1, 1e9, 1e10))
+		set("nanos", randompb.Pick[int32](r, 0, 1, 5e8))
 	case "google.protobuf.Any":
-		set("type_url", pick(r, "", "type.googleapis.com/google.protobuf.Duration"))
-		return
+		set("type_url", randompb.Pick(r, "", "type.googleapis.com/google.protobuf.Duration"))
 	case "google.protobuf.FieldMask":
 		message.Mutable(fields.ByName("paths")).List().Append(protoreflect.ValueOf("store_id"))
-		return
 	case "google.protobuf.Value":
 		set("string_value", "text")
-		return
+	default:
+		return false
 	}
-	for _, i := range r.Perm(fields.Len()) {
-		switch field := fields.Get(i); {
-		case r.IntN(3) == 0 || depth > 2:
-		case field.IsMap():
-			entries := message.Mutable(field).Map()
-			for range r.IntN(3) {
-				entries.Set(random(r, field.MapKey(), field.MapKey().Default(), depth).MapKey(), random(r, field.MapValue(), entries.NewValue(), depth))
-			}
-		case field.IsList():
-			list := message.Mutable(field).List()
-			for range r.IntN(5) {
-				list.Append(random(r, field, list.NewElement(), depth))
-			}
-		default:
-			message.Set(field, random(r, field, message.NewField(field), depth))
-		}
-	}
-}
-
-func random(r *rand.Rand, field protoreflect.FieldDescriptor, zero protoreflect.Value, depth int) protoreflect.Value {
-	var value any
-	switch zero := zero.Interface().(type) {
-	case protoreflect.Message:
-		randomize(r, zero, depth+1)
-		value = zero
-	case protoreflect.EnumNumber:
-		value = pick[protoreflect.EnumNumber](r, field.Enum().Values().Get(r.IntN(field.Enum().Values().Len())).Number(), zero)
-		if r.IntN(8) == 0 && !field.Enum().IsClosed() && field.Enum().Name() != "NullValue" {
-			value = protoreflect.EnumNumber(77)
-		}
-	case bool:
-		value = r.IntN(2) == 0
-	case int32:
-		value = int32(pick(r, integers...))
-	case int64:
-		value = pick(r, integers...)
-	case uint32:
-		value = uint32(pick(r, integers...))
-	case uint64:
-		value = uint64(pick(r, integers...))
-	case float32:
-		value = float32(pick(r, floats...))
-	case float64:
-		value = pick(r, floats...)
-	case string:
-		value = pick(r, texts...)
-	case []byte:
-		value = []byte(pick(r, texts...))
-	}
-	return protoreflect.ValueOf(value)
+	return true
 }

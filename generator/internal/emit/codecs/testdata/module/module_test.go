@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"example.com/scratch/differential"
+	"example.com/scratch/internal/differential"
 	"example.com/scratch/newer"
 	"example.com/scratch/opaque"
 	"example.com/scratch/opaquelib"

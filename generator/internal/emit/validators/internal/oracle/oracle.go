@@ -1,5 +1,4 @@
 // Package oracle compares generated validators with protovalidate, for tests.
-// It imports nothing of this project, so that tests can copy it into a module of their own.
 package oracle
 
 import (

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/randompb"
 )
 
 // Strings are valid and nearly valid values for the rules on strings.
@@ -27,78 +29,36 @@ var (
 )
 
 // Random fills messages with values that lie on and around the limits in the tests' rules.
-type Random struct{ *rand.Rand }
+type Random struct{ *randompb.Filler }
 
 // NewRandom returns the source for a seed.
-func NewRandom(seed uint64) Random { return Random{rand.New(rand.NewPCG(seed, 0))} }
+func NewRandom(seed uint64) Random {
+	r := Random{new(randompb.Filler)}
+	*r.Filler = randompb.Filler{
+		Rand:        rand.New(rand.NewPCG(seed, 0)),
+		Integer:     func() int64 { return Pick(r, integers...) },
+		Float:       func() float64 { return Pick(r, floats...) },
+		Text:        r.text,
+		Enum:        func(protoreflect.EnumDescriptor) protoreflect.EnumNumber { return protoreflect.EnumNumber(r.Integer()) },
+		Lengths:     []int{0, 1, 1, 1, 2, 2, 3},
+		Sets:        func(_ protoreflect.FieldDescriptor, depth int) bool { return depth > 0 && r.IntN(3) > 0 },
+		Special:     r.fillTime,
+		NilMessages: true,
+	}
+	return r
+}
 
 // Pick returns one of the choices.
-func Pick[T any](r Random, choices ...T) T { return choices[r.IntN(len(choices))] }
+func Pick[T any](r Random, choices ...T) T { return randompb.Pick(r.Rand, choices...) }
 
-// Fill sets some fields of message, and of the messages in it down to a depth.
-func (r Random) Fill(message protoreflect.Message, depth int) {
+func (r Random) fillTime(message protoreflect.Message, _ int) bool {
+	if name := message.Descriptor().FullName(); name != "google.protobuf.Timestamp" && name != "google.protobuf.Duration" {
+		return false
+	}
 	fields := message.Descriptor().Fields()
-	if name := message.Descriptor().FullName(); name == "google.protobuf.Timestamp" || name == "google.protobuf.Duration" {
-		message.Set(fields.Get(0), protoreflect.ValueOf(Pick(r, seconds...)))
-		message.Set(fields.Get(1), protoreflect.ValueOf(Pick(r, nanos...)))
-		return
-	}
-	for i := range fields.Len() {
-		if depth > 0 && r.IntN(3) > 0 {
-			r.Set(message, fields.Get(i), depth-1)
-		}
-	}
-}
-
-// Set gives one field of message a new value.
-func (r Random) Set(message protoreflect.Message, field protoreflect.FieldDescriptor, depth int) {
-	value, length := message.NewField(field), Pick(r, 0, 1, 1, 1, 2, 2, 3)
-	switch {
-	case field.IsList():
-		for range length {
-			value.List().Append(r.value(field, value.List().NewElement(), depth, true))
-		}
-	case field.IsMap():
-		for range length {
-			key := r.value(field.MapKey(), protoreflect.Value{}, 0, false).MapKey()
-			value.Map().Set(key, r.value(field.MapValue(), value.Map().NewValue(), depth, true))
-		}
-	default:
-		oneof := field.ContainingOneof()
-		value = r.value(field, value, depth, oneof != nil && !oneof.IsSynthetic())
-	}
-	message.Set(field, value)
-}
-
-func (r Random) value(field protoreflect.FieldDescriptor, empty protoreflect.Value, depth int, mayBeNil bool) protoreflect.Value {
-	integer := Pick(r, integers...)
-	switch field.Kind() {
-	case protoreflect.MessageKind, protoreflect.GroupKind:
-		if mayBeNil && r.IntN(12) == 0 {
-			return protoreflect.ValueOf(empty.Message().Type().Zero())
-		}
-		r.Fill(empty.Message(), depth)
-		return empty
-	case protoreflect.StringKind:
-		return protoreflect.ValueOf(r.text())
-	case protoreflect.BytesKind:
-		return protoreflect.ValueOf([]byte(r.text()))
-	case protoreflect.BoolKind:
-		return protoreflect.ValueOf(r.IntN(2) == 0)
-	case protoreflect.EnumKind:
-		return protoreflect.ValueOf(protoreflect.EnumNumber(integer))
-	case protoreflect.FloatKind:
-		return protoreflect.ValueOf(float32(Pick(r, floats...)))
-	case protoreflect.DoubleKind:
-		return protoreflect.ValueOf(Pick(r, floats...))
-	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
-		return protoreflect.ValueOf(int32(integer))
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		return protoreflect.ValueOf(uint32(integer))
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		return protoreflect.ValueOf(uint64(integer))
-	}
-	return protoreflect.ValueOf(integer)
+	message.Set(fields.ByName("seconds"), protoreflect.ValueOf(Pick(r, seconds...)))
+	message.Set(fields.ByName("nanos"), protoreflect.ValueOf(Pick(r, nanos...)))
+	return true
 }
 
 func (r Random) text() string {

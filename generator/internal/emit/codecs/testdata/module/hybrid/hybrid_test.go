@@ -3,7 +3,7 @@ package hybrid
 import (
 	"testing"
 
-	"example.com/scratch/differential"
+	"example.com/scratch/internal/differential"
 )
 
 // TestHybrid runs with and without the build tag protoopaque.
