@@ -20,17 +20,18 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cehttp"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cewebhook"
 )
 
 const senders = 16
 
-// link starts a receiver for the subject, and returns what builds and sends it one request's events.
+// link starts a receiver for the subject. It returns a function that builds the events of one request and sends them.
 type link func(b *testing.B, s subject) (send func() error)
 
 // BenchmarkHTTP times typed events from constructor to handler, over loopback.
 func BenchmarkHTTP(b *testing.B) {
-	for _, s := range subjects(small, medium) {
-		measureLink(b, s, "ours", 1, ourLink(1))
+	for _, s := range subjects(small, medium, large) {
+		measureLink(b, s, "ours", 1, ourLink(1, nil))
 		measureLink(b, s, "sdk-go", 1, peerLink)
 		measureLink(b, s, "bare", 1, bareLink)
 	}
@@ -39,8 +40,20 @@ func BenchmarkHTTP(b *testing.B) {
 // BenchmarkHTTPBatch100 compares batches with sdk-go's client and receiver, which carry one event at a time.
 func BenchmarkHTTPBatch100(b *testing.B) {
 	for _, s := range subjects(small) {
-		measureLink(b, s, "ours", 100, ourLink(100))
+		measureLink(b, s, "ours", 100, ourLink(100, nil, cehttp.WithBatch(100)))
 		measureLink(b, s, "sdk-go", 1, peerLink)
+	}
+}
+
+// BenchmarkHTTPSigned times signed webhooks. sdk-go cannot sign, so its deliveries are unsigned.
+func BenchmarkHTTPSigned(b *testing.B) {
+	keys, err := cewebhook.NewKeys(cewebhook.NewSecret())
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, s := range subjects(medium) {
+		measureLink(b, s, "ours", 1, ourLink(1, []cehttp.HandlerOption{cehttp.WithVerifier(keys)}, cehttp.WithSigner(keys)))
+		measureLink(b, s, "sdk-go-unsigned", 1, peerLink)
 	}
 }
 
@@ -90,16 +103,14 @@ func pooledClient(b *testing.B) *http.Client {
 	return &http.Client{Transport: transport}
 }
 
-func ourLink(batch int) link {
+// ourLink sends batch events in each call.
+func ourLink(batch int, receiverOptions []cehttp.HandlerOption, senderOptions ...cehttp.SenderOption) link {
 	return func(b *testing.B, s subject) func() error {
 		url := serve(b, func(ctx context.Context, listener net.Listener) error {
-			return cehttp.Serve(ctx, listener, runtime.HandlerFunc(func(_ context.Context, e *runtime.Event) error { return s.decode(e) }))
+			decode := runtime.HandlerFunc(func(_ context.Context, e *runtime.Event) error { return s.decode(e) })
+			return cehttp.Serve(ctx, listener, decode, receiverOptions...)
 		})
-		var options []cehttp.SenderOption
-		if batch > 1 {
-			options = append(options, cehttp.WithBatch(batch))
-		}
-		sender, err := cehttp.NewSender(url, options...)
+		sender, err := cehttp.NewSender(url, senderOptions...)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -2,7 +2,6 @@ package cehttp
 
 import (
 	"bytes"
-	"context"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
@@ -23,6 +22,8 @@ const (
 	bytesPerValue = 128
 	// bytesPerExtension is the memory of an extension attribute with a short name and value.
 	bytesPerExtension = 64
+	// parsingExpansion is the most memory that parsing a batch briefly takes, as a multiple of its size.
+	parsingExpansion = 10
 	// Generated code refuses a payload that would take more memory than
 	// decodeAllowance plus maxExpansion times its size. Package ceimpl/codec sets those limits.
 	decodeAllowance = 32 << 20
@@ -38,15 +39,23 @@ func (u *upload) reserveForDecoding(events []*runtime.Event) bool {
 		largest = max(largest, size)
 	}
 	need := min(total, largest*int64(min(len(events), u.handler.batchConcurrency)))
+	return u.reserveDecoded(need)
+}
+
+// reserveForParsing waits for room to parse a body of size bytes, and reports whether it got it.
+func (u *upload) reserveForParsing(size int) bool {
+	return u == nil || u.reserveDecoded(int64(size)*parsingExpansion)
+}
+
+// reserveDecoded waits for need bytes of the budget for decoded payloads.
+func (u *upload) reserveDecoded(need int64) bool {
 	if need <= freeDecodedBytes {
 		return true
 	}
-	// A request that needed the whole budget would never get it while others keep arriving.
-	need = min(need, int64(u.handler.decodedPayloads.size/4*3))
-	ctx, cancel := context.WithTimeout(u.r.Context(), maxBudgetWait)
-	defer cancel()
 	u.decoded = &claim{budget: &u.handler.decodedPayloads}
-	return u.decoded.reserve(ctx, int(need))
+	// A request that needed the whole budget would never get it while others keep arriving.
+	need = min(need, int64(u.decoded.budget.size/4*3))
+	return u.waitFor(u.decoded, int(need), maxBudgetWait-u.waited)
 }
 
 // countExtensions counts a batch at the size of its extension attributes in memory, if that

@@ -35,7 +35,7 @@ type handler struct {
 	// ownsServer is true under Serve, where the handler manages the connection's deadlines.
 	ownsServer bool
 
-	smallBodies, largeBodies, bodiesBeingParsed, decodedPayloads budget
+	smallBodies, largeBodies, decodedPayloads budget
 }
 
 func newHandler(next runtime.Handler, opts []HandlerOption) (*handler, error) {
@@ -47,12 +47,11 @@ func newHandler(next runtime.Handler, opts []HandlerOption) (*handler, error) {
 		return nil, errors.New("cehttp: the handler is nil")
 	}
 	return &handler{
-		config:            c,
-		next:              next,
-		smallBodies:       budget{size: c.maxBytesInFlight},
-		largeBodies:       budget{size: c.maxBytesInFlight},
-		bodiesBeingParsed: budget{size: c.maxBytesInFlight / 4},
-		decodedPayloads:   budget{size: min(c.maxBytesInFlight, math.MaxInt/decodedBudgetFactor) * decodedBudgetFactor},
+		config:          c,
+		next:            next,
+		smallBodies:     budget{size: c.maxBytesInFlight},
+		largeBodies:     budget{size: c.maxBytesInFlight},
+		decodedPayloads: budget{size: min(c.maxBytesInFlight, math.MaxInt/decodedBudgetFactor) * decodedBudgetFactor},
 	}, nil
 }
 

@@ -43,12 +43,8 @@ func (c *config) readRequest(r *http.Request, u *upload) (events []*runtime.Even
 	if err != nil {
 		return nil, false, err
 	}
-	parsing, err := u.waitToParse(len(body))
-	if err != nil {
-		return nil, false, err
-	}
-	if parsing != nil {
-		defer parsing.release()
+	if !u.reserveForParsing(len(body)) {
+		return nil, false, errBusy
 	}
 	if c.verifier == nil {
 		return c.parseEvents(r.Header, body)

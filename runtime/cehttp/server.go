@@ -102,10 +102,16 @@ func newServer(ctx context.Context, h *handler) *http.Server {
 type unusedConns struct{ set sync.Map }
 
 func (u *unusedConns) track(conn net.Conn, state http.ConnState) {
-	if state == http.StateNew {
+	switch state {
+	case http.StateNew:
 		u.set.Store(conn, nil)
-	} else if _, ok := u.set.Load(conn); ok {
-		u.set.Delete(conn)
+	case http.StateIdle:
+		// A connection is active before it is idle, so it has already been removed.
+	default:
+		// Looking first avoids a lock on every request.
+		if _, ok := u.set.Load(conn); ok {
+			u.set.Delete(conn)
+		}
 	}
 }
 

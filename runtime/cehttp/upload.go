@@ -11,7 +11,7 @@ const (
 	// smallBodyBytes is the most that a body may have and still count against the
 	// budget for small bodies.
 	smallBodyBytes = 64 << 10
-	// maxBudgetWait is how long a large body waits for room. It is well within
+	// maxBudgetWait is how long in all a request waits for room. It is well within
 	// the time that senders usually allow for a request.
 	maxBudgetWait = 10 * time.Second
 	// reservationTime is how long room stays reserved for bytes that have not arrived.
@@ -39,10 +39,12 @@ type upload struct {
 	arrived bool
 	// extendedAt is how many bytes had arrived when the deadline was last moved.
 	extendedAt int
+	// waited is how long the request has waited for budgets so far.
+	waited time.Duration
 
 	small   claim
 	large   *claim // Nil until the body is larger than smallBodyBytes.
-	decoded *claim // Nil unless the payloads could take much memory once decoded.
+	decoded *claim // Nil unless parsing or decoding could take much memory.
 }
 
 func (u *upload) expect(size int) {
@@ -80,11 +82,9 @@ func (u *upload) reserve() bool {
 		// blocks every other stream on its connection.
 		wait = 0
 	}
-	ctx, cancel := context.WithTimeout(u.r.Context(), wait)
-	defer cancel()
 	u.extendDeadline(wait) // The client is not to blame for the wait.
 	large := &claim{budget: &u.handler.largeBodies}
-	if !large.reserve(ctx, u.expected) {
+	if !u.waitFor(large, u.expected, wait) {
 		return false
 	}
 	u.extendDeadline(0)
@@ -92,6 +92,15 @@ func (u *upload) reserve() bool {
 	u.large = large
 	time.AfterFunc(reservationTime, large.cancelReservation)
 	return true
+}
+
+// waitFor waits at most limit to reserve n bytes in c, and reports whether it did.
+func (u *upload) waitFor(c *claim, n int, limit time.Duration) bool {
+	start := time.Now()
+	defer func() { u.waited += time.Since(start) }()
+	ctx, cancel := context.WithTimeout(u.r.Context(), limit)
+	defer cancel()
+	return c.reserve(ctx, n)
 }
 
 // noteProgress extends the deadline each time that stallBytes more have arrived.
@@ -110,22 +119,11 @@ func (u *upload) extendDeadline(extra time.Duration) {
 	}
 }
 
-// waitToParse waits until a large body may be parsed, and returns the claim to release
-// afterwards. It returns nil for a small body. Parsing a batch can briefly take ten
-// times its size in memory, so only part of the bodies in flight are parsed at once.
-func (u *upload) waitToParse(size int) (*claim, error) {
-	if u == nil || u.large == nil {
-		return nil, nil
-	}
-	parsing := &claim{budget: &u.handler.bodiesBeingParsed}
-	if !parsing.reserve(u.r.Context(), size) {
-		return nil, errBusy
-	}
-	return parsing, nil
-}
-
-// finishReading gives back the room that the body turned out not to need.
+// finishReading gives back the room for parsing, and what the body turned out not to need.
 func (u *upload) finishReading() {
+	if u.decoded != nil {
+		u.decoded.release()
+	}
 	if u.large != nil {
 		u.large.cancelReservation()
 	}
