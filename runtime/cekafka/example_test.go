@@ -54,3 +54,27 @@ func ExampleResend() {
 	}
 	fmt.Println(cekafka.Resend(ctx, client, cfg))
 }
+
+func ExampleNewConsumer() {
+	ctx := context.Background()
+	consumer, err := cekafka.NewConsumer(client, cekafka.ConsumerConfig{Topic: "orders", Group: "billing"})
+	if err != nil {
+		log.Panic(err)
+	}
+	err = consumer.Run(ctx, mux)
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func ExampleTail() {
+	ctx := context.Background()
+	for record, err := range cekafka.Tail(ctx, client, cekafka.TailConfig{Topic: "orders", StartAtEnd: true}) {
+		if err != nil {
+			log.Panic(err)
+		}
+		if record.Event != nil {
+			fmt.Println(record.Origin, record.Event.Type)
+		}
+	}
+}
