@@ -3,6 +3,8 @@ package jetstream
 import (
 	"context"
 	"errors"
+	"log"
+	"os"
 	"runtime/pprof"
 	"strings"
 	"sync"
@@ -24,20 +26,20 @@ const billing = tt.Billing
 // so that a busy machine does not make a consumer lose its lease.
 const shortAckWait = 2 * time.Second
 
-// unorderedMark in the address of a topic makes its consumer processes unordered.
-const unorderedMark = "unordered"
-
 func TestMain(m *testing.M) {
+	if order := os.Getenv(childVariable); order != "" {
+		if err := childMain(order); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	tt.ChildMain(func(address string, cfg tt.Config) (*cedelivery.Consumer, error) {
-		fields := strings.Fields(address)
-		js, err := natstest.Dial(fields[0])
+		url, stream, _ := strings.Cut(address, " ")
+		js, err := natstest.Dial(url)
 		if err != nil {
 			return nil, err
 		}
-		return cenats.NewConsumer(js, cenats.ConsumerConfig{
-			Stream: fields[1], Durable: cfg.Name, Policy: cfg.Policy,
-			AckWait: shortAckWait, Unordered: strings.HasSuffix(address, unorderedMark),
-		})
+		return cenats.NewConsumer(js, cenats.ConsumerConfig{Stream: stream, Durable: cfg.Name, Policy: cfg.Policy, AckWait: shortAckWait})
 	})
 	m.Run()
 }
@@ -59,6 +61,8 @@ type topic struct {
 	url, name string
 	// base has the settings that all its consumers share.
 	base cenats.ConsumerConfig
+	// apiPrefix is set if they reach the stream in another account or domain.
+	apiPrefix string
 }
 
 func newTopic(t testing.TB, url string, config jetstream.StreamConfig) *topic {
@@ -102,6 +106,9 @@ func unordered(cfg *cenats.ConsumerConfig)  { cfg.Unordered = true }
 
 func (n *topic) NewConsumer(cfg tt.Config) (*cedelivery.Consumer, error) {
 	js, err := n.connect()
+	if err == nil && n.apiPrefix != "" {
+		js, err = jetstream.NewWithAPIPrefix(js.Conn(), n.apiPrefix)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,12 +133,7 @@ func (n *topic) connect() (js jetstream.JetStream, err error) {
 	return js, err
 }
 
-func (n *topic) Address() string {
-	if n.base.Unordered {
-		return n.url + " " + n.name + " " + unorderedMark
-	}
-	return n.url + " " + n.name
-}
+func (n *topic) Address() string { return n.url + " " + n.name }
 
 func (n *topic) RefuseDeadLetters(t *testing.T, _ string) (allow func()) {
 	config := n.stream(t, n.name+"_DEADLETTERS").CachedInfo().Config

@@ -36,7 +36,8 @@ func openDurable(ctx context.Context, js jetstream.JetStream, stream jetstream.S
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		config := jetstream.ConsumerConfig{Durable: cfg.Durable, FilterSubjects: filter, AckWait: cfg.AckWait}
 		if cfg.StartAtEnd {
-			config.DeliverPolicy = jetstream.DeliverNewPolicy
+			// Unlike DeliverNewPolicy, this leaves a record of the start, which Status needs.
+			config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stream.CachedInfo().State.LastSeq+1
 		}
 		if err = checkInsideStream(ctx, js, stream.CachedInfo().Config, filter); err == nil {
 			durable, err = createDurable(ctx, stream, config)

@@ -63,6 +63,29 @@ func ExampleConsume_policy() {
 	log.Print(cenats.Consume(context.Background(), js, mux, cfg))
 }
 
+func ExampleNewConsumer_types() {
+	consumer, err := cenats.NewConsumer(js, cenats.ConsumerConfig{
+		Stream:        "ORDERS",
+		Durable:       "billing",
+		SubjectPrefix: "orders",
+		Types:         mux.Types(),
+	})
+	if err != nil {
+		log.Panic(err)
+	}
+	log.Print(consumer.Run(context.Background(), mux))
+}
+
+func ExampleTail() {
+	ctx := context.Background()
+	for record, err := range cenats.Tail(ctx, js, cenats.TailConfig{SubjectPrefix: "orders", StartAtEnd: true}) {
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Println(record.Origin, record.Event)
+	}
+}
+
 func ExampleResend() {
 	ctx := context.Background()
 	cfg := cenats.ConsumerConfig{Stream: "ORDERS", Durable: "billing"}

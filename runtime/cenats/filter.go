@@ -30,6 +30,8 @@ func passes(filter []string, subject string) bool {
 	})
 }
 
+func passesAll(filter []string) bool { return len(filter) == 0 || slices.Contains(filter, ">") }
+
 // checkInsideStream refuses a filter that nothing in the stream can match. The
 // server would take it, and the durable would wait for ever.
 func checkInsideStream(ctx context.Context, js jetstream.JetStream, stream jetstream.StreamConfig, filter []string) error {
@@ -58,8 +60,7 @@ func checkInsideStream(ctx context.Context, js jetstream.JetStream, stream jetst
 // checkSameFilter refuses a durable whose filter is not the one in the code.
 func checkSameFilter(durable *jetstream.ConsumerInfo, wanted []string) error {
 	has := filterOf(durable.Config)
-	hidesNothing := len(has) == 0 || slices.Equal(has, []string{">"})
-	if slices.Equal(has, wanted) || len(wanted) == 0 && hidesNothing {
+	if slices.Equal(has, wanted) || passesAll(has) && passesAll(wanted) {
 		return nil
 	}
 	if len(wanted) == 0 {
@@ -74,7 +75,11 @@ func checkSameFilter(durable *jetstream.ConsumerInfo, wanted []string) error {
 // widenFilter adds the subjects that a durable's filter lacks. It removes none,
 // because during a deploy or after a rollback another version still needs them.
 func widenFilter(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig, wanted []string) error {
-	has := filterOf(config)
+	has, streamName := filterOf(config), stream.CachedInfo().Config.Name
+	if passesAll(has) {
+		return fmt.Errorf("the durable has no filter, so it would get other events than ConsumerConfig.Types; "+
+			"use a new Durable, or keep this one's position and give it the filter with: %s", editCommand(streamName, config.Durable, wanted))
+	}
 	missing := slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return passes(has, subject) })
 	if len(missing) == 0 {
 		return nil
@@ -85,7 +90,7 @@ func widenFilter(ctx context.Context, stream jetstream.Stream, config jetstream.
 		if err == nil {
 			return fmt.Errorf("the stream has events on %q, which the durable's filter has left out so far; "+
 				"use a new Durable to get them all, or carry on from this one's position with: %s",
-				subject, editCommand(stream.CachedInfo().Config.Name, config.Durable, config.FilterSubjects))
+				subject, editCommand(streamName, config.Durable, config.FilterSubjects))
 		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return fmt.Errorf("looking for events on %q: %w", subject, err)
 		}

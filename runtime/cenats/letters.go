@@ -25,6 +25,12 @@ const (
 // did not fit beside the dead letter's own headers.
 const partsHeader = "Dead-Letter-Parts"
 
+// If the account requires a size, the stream gets a tenth of the source's, within these limits.
+const (
+	minLetterStreamBytes = 16 << 20
+	maxLetterStreamBytes = 1 << 30
+)
+
 var letterFormat = cedelivery.LetterFormat{ReservedPrefixes: []string{"Nats-"}}
 
 // letterStream is where one durable's dead letters are kept, and those that were resent.
@@ -43,6 +49,7 @@ type storedLetter struct {
 func newLetterStream(js jetstream.JetStream, cfg ConsumerConfig, source *jetstream.StreamInfo) *letterStream {
 	s := &letterStream{sideStream: newSideStream(js, cfg, source, ""), cfg: cfg}
 	s.purpose = "dead letters"
+	s.requiredSize = min(max(source.Config.MaxBytes/10, minLetterStreamBytes), maxLetterStreamBytes)
 	// If it is ever given a limit, it refuses new letters and does not drop old ones.
 	s.template = jetstream.StreamConfig{Name: cfg.Stream + "_DEADLETTERS", Discard: jetstream.DiscardNew}
 	return s
@@ -116,6 +123,19 @@ func (s *letterStream) storeInParts(ctx context.Context, kind, id string, letter
 	headers := append(letterFormat.Headers(letter), cedelivery.Header{Name: partsHeader, Value: strings.Join(sequences, " ")})
 	_, err := s.publish(ctx, kind, s.message(kind, id, headers, nil))
 	return err
+}
+
+// deleteResent removes a resent letter that is finished, and its parts. If the
+// stream was created again meanwhile, the sequence belongs to another message.
+func (s *letterStream) deleteResent(ctx context.Context, at position, parts []uint64) error {
+	msg, err := nilIfMissing(s.stream().GetMsg(ctx, at.sequence))
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return explainSilence(s.js, err)
+	}
+	if msg == nil || positionOf(msg) != at {
+		return nil
+	}
+	return s.delete(ctx, append([]uint64{at.sequence}, parts...)...)
 }
 
 // load reads a dead letter from its message.

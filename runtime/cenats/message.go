@@ -42,7 +42,7 @@ func (m *message) decode(ctx context.Context) (err error) {
 func (m *message) Acknowledge() {
 	ack := acknowledgement{position: m.position, reply: m.msg.Reply}
 	if m.letter != nil {
-		ack.toDelete = append([]uint64{m.sequence}, m.letter.parts...)
+		ack.parts = m.letter.parts
 	}
 	m.reader.pending.acknowledge(ack)
 	if m.hasRecord {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // What a client can tell a durable about a message.
@@ -21,8 +22,11 @@ var (
 // pending tracks the messages of one durable, from their delivery until the
 // server has confirmed their acknowledgement.
 type pending struct {
-	conn    *nats.Conn
-	letters *letterStream
+	js   jetstream.JetStream
+	conn *nats.Conn
+	// resentFrom is set if the messages are resent letters. What finishes one of
+	// those is its deletion, so a crash cannot leave it acknowledged but still stored.
+	resentFrom *letterStream
 
 	mu sync.Mutex
 	// held has the reply subjects of the messages that are not acknowledged yet.
@@ -40,14 +44,14 @@ type pending struct {
 type acknowledgement struct {
 	position
 	reply string
-	// toDelete has the sequences of a resent letter and its parts. They are deleted
-	// before the acknowledgement is sent, so that a crash leaves none behind.
-	toDelete []uint64
+	// These are for a resent letter. parts has the sequences of its parts.
+	parts   []uint64
+	deleted bool
 }
 
-func newPending(conn *nats.Conn, letters *letterStream) *pending {
+func newPending(js jetstream.JetStream) *pending {
 	return &pending{
-		conn: conn, letters: letters, reconnects: conn.Stats().Reconnects,
+		js: js, conn: js.Conn(), reconnects: js.Conn().Stats().Reconnects,
 		held: map[position]string{}, finished: map[position]struct{}{},
 	}
 }
@@ -61,7 +65,7 @@ func (p *pending) hold(at position, reply string) bool {
 		p.held[at] = reply
 	}
 	p.mu.Unlock()
-	if isFinished {
+	if isFinished && p.resentFrom == nil {
 		p.send(reply, bodyAck)
 	}
 	return !isHeld && !isFinished
@@ -84,7 +88,7 @@ func (p *pending) heldAbove(sequence uint64) (count int) {
 func (p *pending) send(reply string, body []byte) { _ = p.conn.Publish(reply, body) }
 
 func (p *pending) acknowledge(ack acknowledgement) {
-	if ack.toDelete == nil {
+	if p.resentFrom == nil {
 		p.send(ack.reply, bodyAck)
 	}
 	p.mu.Lock()
@@ -97,17 +101,18 @@ func (p *pending) acknowledge(ack acknowledgement) {
 // commit returns nil once the server has stored the acknowledgements so far.
 func (p *pending) commit(ctx context.Context) error {
 	p.mu.Lock()
-	acks := slices.Clip(p.unconfirmed)
+	acks := slices.Clone(p.unconfirmed)
 	p.mu.Unlock()
 	if len(acks) == 0 {
 		return nil
 	}
 	err := p.confirm(ctx, acks)
-	if p.mustRepeat = err != nil; p.mustRepeat {
-		return err
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.mustRepeat = err != nil; p.mustRepeat {
+		copy(p.unconfirmed, acks) // This keeps which letters are deleted.
+		return err
+	}
 	for _, ack := range acks {
 		delete(p.finished, ack.position)
 	}
@@ -119,10 +124,8 @@ func (p *pending) confirm(ctx context.Context, acks []acknowledgement) error {
 	if !p.conn.IsConnected() {
 		return errDisconnected
 	}
-	if slices.ContainsFunc(acks, func(ack acknowledgement) bool { return ack.toDelete != nil }) {
-		if err := p.deleteResent(ctx, acks); err != nil {
-			return err
-		}
+	if p.resentFrom != nil {
+		return p.deleteResent(ctx, acks)
 	}
 	if now := p.conn.Stats().Reconnects; p.mustRepeat || now != p.reconnects {
 		p.reconnects = now
@@ -141,10 +144,13 @@ func (p *pending) confirm(ctx context.Context, acks []acknowledgement) error {
 
 func (p *pending) deleteResent(ctx context.Context, acks []acknowledgement) error {
 	return inParallel(ctx, len(acks), func(ctx context.Context, i int) error {
-		if err := p.letters.delete(ctx, acks[i].toDelete...); err != nil {
+		if acks[i].deleted {
+			return nil // An earlier commit got this far.
+		}
+		if err := p.resentFrom.deleteResent(ctx, acks[i].position, acks[i].parts); err != nil {
 			return err
 		}
-		acks[i].toDelete = nil
+		acks[i].deleted = true
 		p.send(acks[i].reply, bodyAck)
 		return nil
 	})
@@ -156,7 +162,7 @@ func (p *pending) request(ctx context.Context, reply string, body []byte) error 
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	if _, err := p.conn.RequestWithContext(ctx, reply, body); err != nil {
-		return fmt.Errorf("the durable does not confirm: %w", explainSilence(p.letters.js, err))
+		return fmt.Errorf("the durable does not confirm: %w", explainSilence(p.js, err))
 	}
 	return nil
 }

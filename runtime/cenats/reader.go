@@ -43,9 +43,10 @@ type reader struct {
 }
 
 func (s *session) newReader(durable *jetstream.ConsumerInfo, readsResent bool) *reader {
-	r := &reader{session: s, readsResent: readsResent, durable: durable, pending: newPending(s.js.Conn(), s.letters)}
+	r := &reader{session: s, readsResent: readsResent, durable: durable, pending: newPending(s.js)}
 	if readsResent {
 		r.activity, r.retries = "fetching resent dead letters", newRetryStore(s.state, kindResent)
+		r.pending.resentFrom = s.letters
 	} else {
 		r.activity, r.retries = "fetching", newRetryStore(s.state, "event")
 	}

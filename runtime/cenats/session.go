@@ -43,11 +43,12 @@ func (s *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.letters, s.state = newLetterStream(s.js, s.cfg, s.source.CachedInfo()), newStateStream(s.js, s.cfg, s.source.CachedInfo())
-	resent, err := s.letters.prepare(ctx)
-	if err != nil {
+	// The small stream is created first, since the other may take what room the account has left.
+	if err := s.state.findOrCreate(ctx, leaseRecordName); err != nil {
 		return err
 	}
-	if err := s.state.findOrCreate(ctx, leaseRecordName); err != nil {
+	resent, err := s.letters.prepare(ctx)
+	if err != nil {
 		return err
 	}
 	s.readers = []*reader{s.newReader(events, false), s.newReader(resent, true)}

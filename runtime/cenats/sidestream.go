@@ -11,12 +11,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// The size of a side stream, if the account requires one, is a tenth of the
-// source stream's, within these limits.
-const (
-	minSideStreamBytes = 64 << 10
-	maxSideStreamBytes = 1 << 30
-)
+// minSideStreamBytes is the least size that is worth creating.
+const minSideStreamBytes = 64 << 10
 
 // sideStream is a stream that consumers keep beside the one that they read: for
 // their dead letters, or for their state. It is found by its subjects, so users
@@ -28,6 +24,8 @@ type sideStream struct {
 	purpose string
 	// template has the name and settings for creating the stream.
 	template jetstream.StreamConfig
+	// requiredSize is its MaxBytes if the account requires that. It is halved until the account has room.
+	requiredSize int64
 
 	// plainRoot begins the subjects of all durables of the source stream, as they
 	// are stored. Subjects cross leaf nodes, so in a JetStream domain messages are
@@ -126,8 +124,7 @@ func (s *sideStream) create(ctx context.Context) error {
 	}
 	_, err := s.js.CreateStream(ctx, config)
 	if hasCode(err, errCodeMaxBytesRequired) {
-		size := min(max(s.source.Config.MaxBytes/10, 4*s.js.Conn().MaxPayload()), maxSideStreamBytes)
-		for config.MaxBytes = size; config.MaxBytes >= minSideStreamBytes; config.MaxBytes /= 2 {
+		for config.MaxBytes = s.requiredSize; config.MaxBytes >= minSideStreamBytes; config.MaxBytes /= 2 {
 			_, err = s.js.CreateStream(ctx, config)
 			if !hasCode(err, errCodeStorageExceeded, errCodeInsufficientResources, errCodeMaxBytesTooHigh) {
 				break

@@ -10,6 +10,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// stateStreamBytes is the stream's size if the account requires one. That is room
+// for about 25,000 records.
+const stateStreamBytes = 5_000_000
+
 // stateStream holds small JSON records that the processes of a durable share:
 // its lease, and what they know about events that are waiting for a retry.
 //
@@ -19,7 +23,7 @@ type stateStream struct{ *sideStream }
 
 func newStateStream(js jetstream.JetStream, cfg ConsumerConfig, source *jetstream.StreamInfo) stateStream {
 	s := stateStream{newSideStream(js, cfg, source, "_STATE")}
-	s.purpose = "consumer state"
+	s.purpose, s.requiredSize = "consumer state", stateStreamBytes
 	s.template = jetstream.StreamConfig{Name: cfg.Stream + "_CONSUMERSTATE", MaxMsgsPerSubject: 1}
 	return s
 }

@@ -30,7 +30,8 @@ func durableStatus(ctx context.Context, stream jetstream.Stream, durable string)
 	if err != nil {
 		return status, err
 	}
-	if status.Backlog = int64(info.NumPending) + int64(info.NumAckPending); status.Backlog == 0 {
+	status.Backlog = int64(info.NumPending) + int64(info.NumAckPending)
+	if status.Backlog == 0 && stream.CachedInfo().Config.Replicas <= 1 {
 		return status, nil
 	}
 	finished := info.AckFloor.Stream
@@ -42,9 +43,17 @@ func durableStatus(ctx context.Context, stream jetstream.Stream, durable string)
 		subjects = []string{">"}
 	}
 	for _, subject := range subjects {
-		if err := noteOldest(ctx, &status, stream, subject, finished+1); err != nil {
+		if err := noteOldest(ctx, &status, stream, subject, max(finished+1, info.Config.OptStartSeq)); err != nil {
 			return status, err
 		}
+	}
+	if info.Config.DeliverPolicy == jetstream.DeliverNewPolicy && !status.Oldest.IsZero() && status.Oldest.Before(info.Created) {
+		status.Oldest = info.Created // Until its first acknowledgement, such a durable does not say where it began.
+	}
+	// A durable counts what its own node's replica has. After a restart that can be
+	// nothing new, while the stream's leader has events that still have to be handled.
+	if status.Backlog == 0 && !status.Oldest.IsZero() {
+		status.Backlog = 1
 	}
 	return status, nil
 }
