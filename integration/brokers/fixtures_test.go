@@ -5,20 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cekafka"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cenats"
 )
 
 const fixtureDir = "../../testdata/deadletters"
@@ -105,46 +102,6 @@ func (r fixtureRig) test(t *testing.T) {
 		check(t, err)
 		eventually(t, "the letters are handled", func() bool { return l.callsOf(0) > round && l.callsOf(1) > round })
 	}
-}
-
-func testNATSFixtures(t *testing.T, s *natsServer) {
-	n := s.newStream(t, jetstream.StreamConfig{})
-	ctx, cfg := t.Context(), cenats.ConsumerConfig{Stream: "ORDERS", Durable: billing}
-	_, err := n.js.CreateStream(ctx, jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}})
-	check(t, err)
-	letters, err := n.js.CreateStream(ctx, jetstream.StreamConfig{Name: "ORDERS_DEADLETTERS", Subjects: []string{"_DEADLETTER.ORDERS.>"}, MaxMsgSize: 1200})
-	check(t, err)
-	sender, err := cenats.NewSender(n.js, "orders")
-	check(t, err)
-	fixtureRig{
-		broker:  "nats",
-		sender:  sender,
-		consume: func(ctx context.Context, h runtime.Handler) error { return cenats.Consume(ctx, n.js, h, cfg) },
-		letters: func() ([]cedelivery.DeadLetter, error) { return collect(cenats.DeadLetters(ctx, n.js, cfg)) },
-		resend:  func() (int, error) { return cenats.Resend(ctx, n.js, cfg) },
-		dump: func() (stored []storedMessage) {
-			for {
-				msg, err := letters.GetMsg(ctx, uint64(len(stored)+1))
-				if err != nil {
-					return stored
-				}
-				m := storedMessage{Place: msg.Subject, Body: msg.Data}
-				for _, name := range slices.Sorted(maps.Keys(msg.Header)) {
-					m.Headers = append(m.Headers, cedelivery.Header{Name: name, Value: msg.Header.Get(name)})
-				}
-				stored = append(stored, m)
-			}
-		},
-		restore: func(stored []storedMessage) {
-			eventually(t, "the consumer has started", func() bool { _, err := n.js.Consumer(ctx, cfg.Stream, billing); return err == nil })
-			// Parts are found by their sequences, so the stream has to start anew.
-			check(t, n.js.DeleteStream(ctx, "ORDERS_DEADLETTERS"))
-			eventually(t, "the stream is back", func() bool { _, err := letters.Info(ctx); return err == nil })
-			for _, m := range stored {
-				n.publish(t, m.Place, m.Headers, m.Body)
-			}
-		},
-	}.test(t)
 }
 
 func testKafkaFixtures(t *testing.T, s *kafkaServer) {

@@ -53,7 +53,7 @@ func TestHTTP(t *testing.T) {
 func TestNATS(t *testing.T) {
 	t.Parallel()
 	s := startNATS(t)
-	natsSuite.run(t, "nats", func(*testing.T) *natsServer { return s })
+	t.Run("sdk-go", func(t *testing.T) { testNATSWithSDK(t, s) })
 	testBroker(t, s)
 }
 

@@ -37,6 +37,16 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.source, err = openStream(ctx, s.js, s.cfg.Stream); err != nil {
 		return err
 	}
+	err = s.prepare(ctx)
+	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+		// Another process has just created it, and not all nodes of the cluster know yet.
+		return errors.Join(err, errNoLeader)
+	}
+	return err
+}
+
+// prepare checks or creates what the consumer needs beside the source stream.
+func (s *session) prepare(ctx context.Context) error {
 	// The durable comes first, so that it starts to keep events even if the rest fails.
 	events, err := openDurable(ctx, s.js, s.source, s.cfg)
 	if err != nil {

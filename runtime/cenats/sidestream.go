@@ -88,6 +88,9 @@ func (s *sideStream) find(ctx context.Context, kind string) error {
 			name, s.purpose, subject)
 	}
 	stream, err := s.js.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = errNoLeader // A cluster lists a stream before its nodes have set it up.
+	}
 	if err != nil {
 		return fmt.Errorf("stream %q for the %s: %w", name, s.purpose, err)
 	}
