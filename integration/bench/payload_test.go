@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
 func BenchmarkJSONEncode(b *testing.B) {
@@ -20,6 +22,28 @@ func BenchmarkJSONDecode(b *testing.B) {
 		measure(b, s.name, "ours", func() error { return s.unmarshal(text) })
 		measure(b, s.name, "protojson", func() error { return jsonStack.unmarshal(text, s.empty()) })
 	}
+}
+
+// BenchmarkProtobufCodec times encoding a payload and decoding it again.
+func BenchmarkProtobufCodec(b *testing.B) {
+	for _, s := range subjects(medium, large) {
+		payloads := new(codec.Codec)
+		ours := stack{
+			marshal:   payloads.EncodeBinary,
+			unmarshal: func(data []byte, p payload) error { return payloads.DecodeBinary(data, p, codec.DecodeOptions{}) },
+		}
+		measure(b, s.name, "ours", func() error { return ours.recode(s) })
+		measure(b, s.name, "proto", func() error { return protobufStack.recode(s) })
+		measure(b, s.name, "vtprotobuf", func() error { return generatedStack.recode(s) })
+	}
+}
+
+func (st stack) recode(s subject) error {
+	data, err := st.marshal(s.payload)
+	if err != nil {
+		return err
+	}
+	return st.unmarshal(data, s.empty())
 }
 
 func BenchmarkValidate(b *testing.B) {

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
@@ -47,7 +49,7 @@ func Run[M proto.Message](t *testing.T, messages int) {
 	})
 }
 
-// RunOddValues compares the two on each of OddValues, as the payload and in each of its fields.
+// RunOddValues compares the codec with protojson on each of OddValues, as the payload and in each of its fields.
 func RunOddValues[M proto.Message](t *testing.T) {
 	var none M
 	fields := none.ProtoReflect().Descriptor().Fields()
@@ -91,33 +93,70 @@ var goDuration = regexp.MustCompile(`[\d.](h|m|[mnuµμ]s)[\d."]|\\u`)
 func Decode[M proto.Message](t *testing.T, text []byte) {
 	t.Helper()
 	var none M
+	empty := func() proto.Message { return none.ProtoReflect().New().Interface() }
 	for _, refuseUnknown := range []bool{true, false} {
-		got, want := none.ProtoReflect().New().Interface().(M), none.ProtoReflect().New().Interface()
+		got, want := empty(), empty()
 		lost, err := new(codec.Codec).DecodeJSON(text, got, codec.DecodeOptions{RefuseUnknownFields: refuseUnknown})
 		checkDynamicJSON(t, text, refuseUnknown, got, lost, err)
 		wantErr := protojson.UnmarshalOptions{DiscardUnknown: !refuseUnknown}.Unmarshal(text, want)
-		strictErr := wantErr
-		if !refuseUnknown && (lost != "" || err != nil) {
-			strictErr = protojson.Unmarshal(text, none.ProtoReflect().New().Interface())
-		}
+		strictlyValid := func() bool { return protojson.Unmarshal(text, empty()) == nil }
 		var agree bool
 		switch {
 		case !json.Valid(text): // protojson takes 1e for a number.
 			agree = err != nil
 		case lost != "":
-			agree = strictErr != nil && (wantErr == nil || mentions(wantErr, "unable to resolve", "invalid value for enum", "duplicate field", "required field"))
+			agree = !strictlyValid() &&
+				(wantErr == nil || mentions(wantErr, "unable to resolve", "invalid value for enum", "duplicate field", "required field"))
 		case err == nil && wantErr == nil:
 			agree = proto.Equal(got, want)
-		case err == nil: // A second spelling is fine. The same name twice, which IsValid finds, only in what is skipped.
-			agree = mentions(wantErr, "duplicate field") && (!refuseUnknown || jsontext.Value(text).IsValid()) ||
-				mentions(wantErr, "Duration value") && goDuration.Match(text)
-		default: // By dropping an entry with an unknown enum name, protojson can overlook that its key comes again.
-			agree = wantErr != nil || strictErr != nil && mentions(err, "the key")
+		case err == nil && mentions(wantErr, "Duration value"):
+			agree = goDuration.Match(text)
+		case err == nil:
+			// A second spelling is fine. The same name twice, which IsValid finds, is fine only in what is skipped.
+			agree = mentions(wantErr, "duplicate field") && (!refuseUnknown || jsontext.Value(text).IsValid())
+		default:
+			// By dropping an entry with an unknown enum name, protojson can overlook that its key comes again.
+			agree = wantErr != nil || !strictlyValid() && mentions(err, "the key")
 		}
-		if !agree {
-			t.Fatalf("%s, refusing unknown fields %t:\nread %v (lost %q, error %v)\nprotojson read %v (%v)", text, refuseUnknown, got, lost, err, want, wantErr)
+		if !agree && (strictlyValid() || !hasLooseName(text, none.ProtoReflect().Descriptor())) {
+			t.Fatalf("%s, refusing unknown fields %t:\nread %v (lost %q, error %v)\nprotojson read %v (%v)",
+				text, refuseUnknown, got, lost, err, want, wantErr)
 		}
 	}
+}
+
+// hasLooseName reports whether a string in text is a key or an enum name that only the
+// codec would recognize, in the root message or in any that it can contain.
+func hasLooseName(text []byte, root protoreflect.MessageDescriptor) bool {
+	var names []string
+	tokens := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowDuplicateNames(true))
+	for token, err := tokens.ReadToken(); err == nil; token, err = tokens.ReadToken() {
+		if token.Kind() == '"' {
+			names = append(names, token.String())
+		}
+	}
+	messages := []protoreflect.MessageDescriptor{root}
+	for next := 0; next < len(messages); next++ {
+		fields, keys := messages[next].Fields(), codec.LooseFieldNames(messages[next])
+		if slices.ContainsFunc(names, func(name string) bool {
+			_, matches := keys.Find([]byte(name))
+			return matches && fields.ByJSONName(name) == nil && fields.ByTextName(name) == nil
+		}) {
+			return true
+		}
+		for i := range fields.Len() {
+			if inner := fields.Get(i).Message(); inner != nil && !slices.Contains(messages, inner) {
+				messages = append(messages, inner)
+			}
+			if enum := fields.Get(i).Enum(); enum != nil && slices.ContainsFunc(names, func(name string) bool {
+				_, matches := codec.LooseEnumNames(enum).Find([]byte(name))
+				return matches && enum.Values().ByName(protoreflect.Name(name)) == nil
+			}) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkDynamicJSON checks that a dynamic message is read as the generated one was.

@@ -14,7 +14,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
 )
 
-// The tests of package codecs repeat these at each API level, and without generated dispatch.
+// The tests of package codecs repeat these at each API level, and without generated code.
 
 func TestRandomMessagesAgreeWithProtojsonAndProto(t *testing.T) {
 	t.Parallel()
@@ -74,6 +74,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"aString":"a\n","a_string":"a\n","aInt64":"1","aFloat":1.5,"aBytes":"QQ==","colors":["COLOR_RED",2],"byBool":{"true":1},"children":[{"chosenNull":null}]}`))
 	f.Add([]byte(`{"known":{"any":{"aBool":true,"@type":"x/jsontest.Kinds"},"timestamp":"2024-02-29T01:02:03.5Z","duration":"1.5s","struct":{"a":[1,null]},"mask":"a,b"}}`))
 	f.Add([]byte(`{"mainpart":{"partId":1},"level":"LEVEL_HIGH","[jsontest.counts]":[1],"[jsontest.inner]":{"blob":""}}`))
+	f.Add([]byte(`{"AChild":{"A-BOOL":true,"Colors":["red"]},"AString":1,"aString":"","level":"HIGH"}`))
 	f.Add([]byte(`{"name":"a","fields":[{"kind":"TYPE_BOOL","number":1,"packed":true}],"oneofs":["b"]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		differential.Decode[*testpb.Kinds](t, text)

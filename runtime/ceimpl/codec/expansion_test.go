@@ -76,6 +76,15 @@ func TestPayloadsThatExpandTooFarAreRefusedEarly(t *testing.T) {
 	}
 }
 
+func TestARepeatedMapKeyTakesNoMemory(t *testing.T) {
+	data, payload := wireList(40, "")[:1<<20/3*3], new(testpb.Kinds)
+	_, before := heap()
+	err := decode(data, payload)
+	if _, after := heap(); err != nil || len(payload.Labels) != 1 || after-before > 4<<20 {
+		t.Errorf("got %v (%v), after allocating %d MiB", payload, err, (after-before)>>20)
+	}
+}
+
 // The limit is in proportion to the size. These payloads are large enough to use up the free allowance.
 func TestLargeRealPayloadsPass(t *testing.T) {
 	const records = 60_000

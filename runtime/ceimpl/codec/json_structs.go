@@ -9,10 +9,11 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// reflectedDispatch serves a message that has no generated dispatch: one of another
-// Go package, whose API level only the linked type can tell, or one that has
-// changed. An exported struct field is several times quicker to get at than a
-// reflected one, so it is used where there is one.
+// reflectedDispatch serves the JSON of a message that has no generated code: a dynamic
+// one, one of another Go package, or one that has changed since the code was generated.
+//
+// It uses a field of the Go struct where one is exported, and protobuf reflection otherwise.
+// With protobuf reflection alone, a round trip of imported messages takes up to 1.7 times as long.
 func reflectedDispatch(t *messageType, empty proto.Message) dispatch {
 	positions := exportedFields(t, reflect.TypeOf(empty))
 	return dispatch{
@@ -49,14 +50,19 @@ func exportedFields(t *messageType, pointer reflect.Type) []int {
 	if pointer.Kind() == reflect.Pointer && pointer.Elem().Kind() == reflect.Struct {
 		for goField := range pointer.Elem().Fields() {
 			tag := strings.Split(goField.Tag.Get("protobuf"), ",") // As in "bytes,1,opt,name=id".
-			if len(tag) > 1 && goField.IsExported() && (goField.Type.Kind() != reflect.Map || goField.Type == stringMap) {
-				byNumber[tag[1]] = goField.Index[0] + 1
+			isOtherMap := goField.Type.Kind() == reflect.Map && goField.Type != stringMap
+			if len(tag) > 1 && goField.IsExported() && !isOtherMap {
+				byNumber[tag[1]] = goField.Index[0]
 			}
 		}
 	}
 	positions := make([]int, len(t.fields))
 	for index, f := range t.fields {
-		positions[index] = byNumber[strconv.Itoa(int(f.descriptor.Number()))] - 1
+		position, exported := byNumber[strconv.Itoa(int(f.descriptor.Number()))]
+		if !exported {
+			position = -1
+		}
+		positions[index] = position
 	}
 	return positions
 }

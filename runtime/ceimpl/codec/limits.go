@@ -16,7 +16,7 @@ const maxPooled = 1 << 20
 
 // Two bytes of a payload can stand for a message that takes hundreds in memory. So the
 // part of a payload that has been decoded may take freeMemory, and beyond that at most
-// maxExpansion times its encoded size. Real payloads expand 3 to 6 times, or about 16
+// maxExpansion times its encoded size. Real payloads expand a few times, or up to 18
 // times if they are one google.protobuf.Struct.
 const (
 	freeMemory   = 32 << 20

@@ -36,7 +36,9 @@ func (f *field) memoryOfEach() int {
 // readWireMap reads the entries that follow each other. If more come later, the decoder gives up.
 func readWireMap[K Key, V any](d *Decoder, read func(*Decoder) V) map[K]V {
 	outer, outerEnd, f := d.cursor, d.end, d.field()
-	entries := make(map[K]V, d.countRun(&f.wireField, f.memoryOfEach()))
+	// Keys may repeat, so a very high count is not trusted to be the size of the map.
+	const largestSizeHint = 1 << 14
+	entries := make(map[K]V, min(d.countRun(&f.wireField, f.memoryOfEach()), largestSizeHint))
 	d.spent += memoryOfMap
 	d.owner = f.entry
 	for more := !d.gaveUp; more; more = d.again(&f.wireField) {

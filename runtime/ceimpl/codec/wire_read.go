@@ -116,7 +116,7 @@ func (d *Decoder) nextWireField() bool {
 		return false
 	}
 	tag := data[at]
-	usual := &d.owner.usualFields[tag>>3%16]
+	usual := &d.owner.usualFields[tag>>3&0xf]
 	if usual.tag != tag || d.seen&usual.mergeBit != 0 || tag == 0 {
 		return d.nextUnusualField()
 	}
@@ -261,9 +261,11 @@ func (d *Decoder) countRun(f *wireField, memoryOfEach int) int {
 	count := 1
 	for d.again(f) {
 		count++
+		if !d.allows(int64(count)*int64(memoryOfEach), d.position) {
+			d.giveUp()
+		}
 	}
-	if d.gaveUp || !d.allows(int64(count)*int64(memoryOfEach), d.position) {
-		d.giveUp()
+	if d.gaveUp {
 		return 0
 	}
 	d.number, d.start, d.position = number, start, position

@@ -62,14 +62,14 @@ func (w *walk) visit(message protoreflect.MessageDescriptor) int {
 		lowest = min(lowest, reached)
 	}
 	if lowest == own {
-		settle(w.stack[own:])
+		hashGroup(w.stack[own:])
 		w.stack = w.stack[:own]
 	}
 	return lowest
 }
 
-// settle records the fingerprints of a group, given those of all that it reaches outside itself.
-func settle(group []protoreflect.MessageDescriptor) {
+// hashGroup records the fingerprints of a group, given those of all that it reaches outside itself.
+func hashGroup(group []protoreflect.MessageDescriptor) {
 	parts := make([]uint64, len(group))
 	for i, message := range group {
 		parts[i] = hashMessage(message)
