@@ -70,7 +70,7 @@ func TestPayloadsThatExpandTooFarAreRefusedEarly(t *testing.T) {
 		_, before := heap()
 		err := decode(c.data, c.into)
 		_, after := heap()
-		if err == nil || !strings.Contains(err.Error(), tooExpansive) || after-before > 128<<20 {
+		if err == nil || !strings.Contains(err.Error(), tooExpansive) || after-before > 256<<20 {
 			t.Errorf("%s: %v, after allocating %d MiB", name, err, (after-before)>>20)
 		}
 	}

@@ -136,6 +136,21 @@ func TestNothingIsSharedWithBuffers(t *testing.T) {
 	}
 }
 
+func TestAppendingToAListLeavesItsNeighbourAlone(t *testing.T) {
+	want := &testpb.Lists{Int32S: []int32{1}, Sint32S: []int32{2}, Doubles: make([]float64, 40)}
+	text, _ := new(codec.Codec).EncodeJSON(want)
+	wire, _ := new(codec.Codec).EncodeBinary(want)
+	for _, data := range [][]byte{text, wire} {
+		got := new(testpb.Lists)
+		if err := decode(data, got); err != nil {
+			t.Fatal(err)
+		}
+		if longer := append(got.Int32S, 7); !proto.Equal(got, want) {
+			t.Errorf("making %d changed the message to %v", longer, got)
+		}
+	}
+}
+
 func TestALargePayloadIsNotKeptAlive(t *testing.T) {
 	const size = 4 << 20
 	before, _ := heap()

@@ -30,7 +30,7 @@ func read[T any, M codec.Pointer[T]](text string, refuseUnknownFields bool) outc
 var (
 	readKinds  = read[testpb.Kinds]
 	readLegacy = read[testpb.Legacy]
-	readType   = read[typepb.Type] // It has no generated dispatch.
+	readType   = read[typepb.Type] // It has no generated code.
 )
 
 func inAny(members string) string {

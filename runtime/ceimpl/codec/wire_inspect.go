@@ -235,7 +235,7 @@ func (s *inspection) anyContent(start, end int) *wireFault {
 	}
 	linked, err := protoregistry.GlobalTypes.FindMessageByURL(string(parts[0]))
 	if err != nil {
-		return nil //nolint:nilerr // Content of an unknown type was never decoded, so it has lost nothing.
+		return nil // Content of an unknown type was never decoded, so it has lost nothing.
 	}
 	inner := inspection{data: parts[1], depth: s.depth, sending: true, inAny: true, root: s.root}
 	if fault := inner.message(typeOf(linked), len(inner.data), 0); fault != nil && fault.isFinal {
