@@ -1,0 +1,89 @@
+// Package eventline writes events as the lines that tail prints, and reads them back.
+//
+// A line is the JSON event format, with one addition: under a protobuf content
+// type, a "data" member that is an object is the payload as protobuf JSON. A payload
+// is only written that way if the schema can restore all of it.
+package eventline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+)
+
+// tolerant leaves it to the runtime to judge what producers really send.
+var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// Line is an event as compact JSON.
+type Line struct {
+	JSON []byte
+	// NotDecoded says why a protobuf payload of the schema was left in base64, if it was.
+	NotDecoded error
+}
+
+// Write returns the line for an event. The schema may be nil.
+func Write(e *runtime.Event, schema *generator.Schema) (Line, error) {
+	var line Line
+	var data []byte
+	switch {
+	case e.DataContentType == "" && isObject(e.Data) && jsontext.Value(e.Data).IsValid():
+		data = e.Data // In the JSON event format, JSON needs no content type.
+	case schema != nil && e.Data != nil && runtime.EncodingOf(e.DataContentType) == runtime.EncodingProtobuf:
+		data, line.NotDecoded = restorableJSON(e, schema)
+	}
+
+	envelope := *e
+	if data != nil {
+		envelope.Data = nil
+	}
+	text, err := envelope.MarshalJSON()
+	if err != nil {
+		return Line{}, err
+	}
+	if data != nil {
+		text = bytes.Join([][]byte{text[:len(text)-len("}")], []byte(`,"data":`), data, []byte("}")}, nil)
+	}
+	if bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0 {
+		err = (*jsontext.Value)(&text).Compact()
+	}
+	line.JSON = text
+	return line, err
+}
+
+// restorableJSON returns a protobuf payload as JSON, unless that would lose some of it.
+func restorableJSON(e *runtime.Event, schema *generator.Schema) ([]byte, error) {
+	text, ignored, err := PayloadJSON(e, schema)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(ignored) > 0:
+		return nil, fmt.Errorf("it has fields that the schema lacks: %s", strings.Join(ignored, ", "))
+	case len(e.Data) > 0 && e.Data[0] == 0: // Protobuf itself cannot start with a zero byte.
+		return nil, errors.New("it has a Schema Registry frame, which JSON cannot keep")
+	case !isObject(text):
+		return nil, errors.New("its JSON form is not an object")
+	}
+	return text, nil
+}
+
+// PayloadJSON decodes an event's payload to JSON, and lists the fields that the schema lacks.
+func PayloadJSON(e *runtime.Event, schema *generator.Schema) (text []byte, ignored []string, err error) {
+	eventType, err := TypeOf(e, schema)
+	if err != nil {
+		return nil, nil, err
+	}
+	payload, ignored, err := eventType.ReadPayload(e)
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err = eventType.PayloadJSON(payload)
+	return text, ignored, err
+}
+
+func isObject(text []byte) bool { return jsontext.Value(text).Kind() == '{' }
