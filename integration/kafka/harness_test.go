@@ -144,9 +144,16 @@ func (k *topic) addPartitions(t *testing.T, total int) {
 	})
 }
 
+// deleteTopic waits until the broker has caught up, as until then it still takes records.
 func (k *topic) deleteTopic(t *testing.T, name string) {
-	_, err := k.admin.DeleteTopic(t.Context(), name)
+	before, err := k.admin.ListTopics(t.Context(), name)
 	tt.Check(t, err)
+	_, err = k.admin.DeleteTopic(t.Context(), name)
+	tt.Check(t, err)
+	tt.Eventually(t, "the topic is gone", func() bool {
+		after, err := k.admin.ListTopics(t.Context(), name)
+		return err == nil && after[name].ID != before[name].ID
+	})
 }
 
 // structuredRecord is an event as another producer writes it, with no partitionkey attribute.
