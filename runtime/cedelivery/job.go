@@ -29,6 +29,7 @@ type job struct {
 	// the feed's clock. Both are zero until then.
 	attempt int
 	called  atomic.Int64
+	context callContext
 	// ended is set by whoever ends a call: its worker, or abandonCalls.
 	ended atomic.Bool
 }
@@ -113,14 +114,8 @@ func (f *Feed) callHandler(j *job) (ignored bool, err error) {
 		f.recordCallBegins(d)
 	}
 	d.partition.awaitDeadline()
-	ctx := d.partition.ctx
-	if err := ctx.Err(); err != nil {
+	if err := d.partition.ctx.Err(); err != nil {
 		return false, err
-	}
-	if f.policy.HandlerTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, f.policy.HandlerTimeout)
-		defer cancel()
 	}
 	// The handler may keep or change its event, and a retry needs the original.
 	e := *d.Event
@@ -128,7 +123,10 @@ func (f *Feed) callHandler(j *job) (ignored bool, err error) {
 	j.attempt = d.Retry.Attempts
 	j.called.Store(int64(f.clock()))
 
-	ignored, err = runtime.Invoke(&handlerCall{ctx, j}, f.handler, &e)
+	ctx := &j.context
+	ctx.job = j
+	defer ctx.end()
+	ignored, err = runtime.Invoke(ctx, f.handler, &e)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		// This hides err from errors.As, because a timeout is never permanent.
 		err = fmt.Errorf("%w: %s", f.errTimeout(), fmt.Sprint(err))
@@ -139,37 +137,6 @@ func (f *Feed) callHandler(j *job) (ignored bool, err error) {
 func (f *Feed) errTimeout() error {
 	return fmt.Errorf("the handler did not finish within its timeout of %v", f.policy.HandlerTimeout)
 }
-
-// handlerCall is the context of one call.
-type handlerCall struct {
-	context.Context
-	job *job
-}
-
-type (
-	attemptKey struct{}
-	feedKey    struct{ *Feed }
-)
-
-func (c *handlerCall) Value(key any) any {
-	if key == (attemptKey{}) || key == (feedKey{c.job.feed}) {
-		return c.job
-	}
-	return c.Context.Value(key)
-}
-
-// Attempt returns the number of the call that ctx belongs to: 1 for an event's
-// first call, 2 for its first retry, and so on. Outside a consumer's handler it
-// returns 1. After a restart the count can begin again.
-func Attempt(ctx context.Context) int {
-	if j, ok := ctx.Value(attemptKey{}).(*job); ok {
-		return j.attempt
-	}
-	return 1
-}
-
-// InHandler reports whether ctx comes from one of this feed's handler calls.
-func (f *Feed) InHandler(ctx context.Context) bool { return ctx.Value(feedKey{f}) != nil }
 
 const (
 	maxCauseBytes = 1024
