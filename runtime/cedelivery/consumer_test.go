@@ -3,8 +3,10 @@ package cedelivery_test
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -112,6 +114,59 @@ func TestStoredAttemptsCarryOn(t *testing.T) {
 			t.Errorf("got %+v, want one letter after 15 attempts", letters)
 		}
 	})
+}
+
+func TestOrderHoldsWhilePartitionsAreRevokedAndClaimed(t *testing.T) {
+	for seed := range uint64(10) {
+		bubble(t, nil, func(t *testing.T, b *fakeBroker) {
+			events := tt.NewEvents(0, 600, tt.Keys(20))
+			var mu sync.Mutex
+			active, last := map[string]bool{}, map[string]int{}
+			b.run(t, runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {
+				k, n := e.PartitionKey(), tt.NumberOf(e)
+				mu.Lock()
+				if active[k] || n < last[k] {
+					t.Errorf("event %d overlaps or is late", n)
+				}
+				active[k], last[k] = true, n
+				mu.Unlock()
+				defer func() { mu.Lock(); active[k] = false; mu.Unlock() }()
+				select {
+				case <-time.After(time.Duration(tt.NumberOf(e)*7%50) * time.Millisecond):
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				if (tt.NumberOf(e)+cedelivery.Attempt(ctx))%4 == 0 {
+					return tt.ErrDown
+				}
+				return nil
+			}), defaults)
+			s := b.session
+			var wg sync.WaitGroup
+			for part := range 4 {
+				wg.Go(func() {
+					r := rand.New(rand.NewPCG(seed, uint64(part)))
+					for range 60 {
+						p := s.feed.Claim(r.IntN(3))
+						b.locked(func() {
+							for i := part; i < len(events); i += 4 {
+								if !b.acknowledged[i] {
+									p.Add(&cedelivery.Delivery{Message: fakeMessage{s, i}, Event: events[i], Key: events[i].PartitionKey(), Size: 1, Retry: b.retries[i]})
+								}
+							}
+						})
+						time.Sleep(time.Duration(r.IntN(1000)) * time.Millisecond)
+						_ = s.feed.Revoke(time.Duration(r.IntN(30))*time.Millisecond, p)
+						_ = s.Commit(t.Context())
+					}
+				})
+			}
+			wg.Wait()
+			if len(b.acknowledged) != 600 {
+				t.Errorf("%d acknowledged", len(b.acknowledged))
+			}
+		})
+	}
 }
 
 func TestMisuse(t *testing.T) {

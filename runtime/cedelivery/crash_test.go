@@ -115,3 +115,28 @@ func TestFrequentKillsBlameNoEvent(t *testing.T) {
 		}
 	})
 }
+
+func TestHungCallAfterKillsStopsNoOthers(t *testing.T) {
+	bubble(t, tt.NewEvents(0, 40_000, tt.Keys(1000)), func(t *testing.T, b *fakeBroker) {
+		var handled atomic.Int64
+		h := runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {
+			if tt.NumberOf(e) == 0 {
+				<-ctx.Done()
+				return ctx.Err()
+			}
+			time.Sleep(time.Second)
+			handled.Add(1)
+			return nil
+		})
+		for run := 1; run <= 4; run++ {
+			handled.Store(0)
+			consumer := b.run(t, h, defaults)
+			time.Sleep(4 * time.Minute)
+			if handled.Load() < 1000 {
+				t.Errorf("run %d handled %d events in 4 minutes; ready %v", run, handled.Load(), consumer.Ready())
+			}
+			b.crash()
+			_ = consumer.End()
+		}
+	})
+}

@@ -56,8 +56,6 @@ func newFeed(ctx context.Context, h runtime.Handler, policy Policy, totals *tota
 		partitions: map[*Partition]struct{}{},
 		limit:      Load{policy.MaxHeldEvents, policy.MaxHeldBytes},
 		schedule:   schedule{lanes: map[string]*lane{}, sleeping: map[*Delivery]*time.Timer{}},
-
-		failureHistory: failureHistory{exhaustedLanes: map[*lane]struct{}{}},
 	}
 }
 
@@ -91,6 +89,14 @@ func (f *Feed) LimitHeld(events int) {
 	f.limit.Events = min(f.limit.Events, events)
 }
 
+// Capacity returns the most that the consumer wants to hold at the moment. It is
+// for a transport that cannot wait in [Feed.Room].
+func (f *Feed) Capacity() Load {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.capacity()
+}
+
 // StandBy tells the consumer whether another process is doing all of its work.
 func (f *Feed) StandBy(standingBy bool) {
 	if f.standingBy.Swap(standingBy) == standingBy {
@@ -119,10 +125,11 @@ const (
 func (f *Feed) Room(ctx context.Context) (room Load, ok bool) {
 	f.awaitFor(ctx, fetchDelay, func() bool { return !f.held.Reaches(f.limit.eighths(7)) })
 	ok = f.await(ctx, func() bool {
-		room = Load{f.limit.Events - f.held.Events, f.limit.Bytes - f.held.Bytes}
+		capacity := f.capacity()
+		room = Load{capacity.Events - f.held.Events, capacity.Bytes - f.held.Bytes}
 		// An outage reads on, because newer events may be the ones that succeed.
 		wanted := len(f.untried)/prefetchPerWorker < f.policy.Concurrency || f.outage != nil
-		return wanted && !f.held.Reaches(f.limit)
+		return wanted && !f.held.Reaches(capacity)
 	})
 	return room, ok && ctx.Err() == nil
 }

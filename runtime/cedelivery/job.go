@@ -24,6 +24,7 @@ type job struct {
 	storesLetter    bool
 	watchedForCrash bool
 	alone           bool
+	overdue         bool // It has run for longer than a probation.
 
 	// attempt is the number of the handler call, and called is when it began, on
 	// the feed's clock. Both are zero until then.

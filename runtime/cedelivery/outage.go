@@ -2,6 +2,7 @@ package cedelivery
 
 import (
 	"log/slog"
+	"math/rand/v2"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -19,9 +20,10 @@ const (
 type outage struct {
 	lastErr error
 
-	probeDue   bool
-	probeDelay *backoff.ExponentialBackOff
-	probeTimer *time.Timer
+	probeDue      bool
+	probeDelay    *backoff.ExponentialBackOff
+	probeTimer    *time.Timer
+	newestWasLast bool
 }
 
 // continueOutage notes a failure during an outage, which begins if there was none.
@@ -49,6 +51,16 @@ func (f *Feed) startProbe() bool {
 		f.dispatch()
 	})
 	return true
+}
+
+// chooseUntried returns the index of the next of count untried events to probe
+// with. What looks like an outage may be a run of bad events. The newest event
+// finds the end of such a run, and a random one finds a gap between two runs.
+func (o *outage) chooseUntried(count int) int {
+	if o.newestWasLast = !o.newestWasLast; o.newestWasLast {
+		return count - 1
+	}
+	return rand.IntN(count)
 }
 
 func (o *outage) stopTimer() {

@@ -3,7 +3,6 @@ package cedelivery_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -142,35 +141,62 @@ func TestOutageDetectionCanBeTurnedOff(t *testing.T) {
 	})
 }
 
-func TestBusyFailingKey(t *testing.T) {
-	const total, healthyEvery = 30_000, 100
-	key := func(number int) string {
-		if number%healthyEvery == 50 {
-			return fmt.Sprint("healthy", number)
+func TestRestartsDoNotRenewAnOutagesDeadLetters(t *testing.T) {
+	bubble(t, tt.NewEvents(0, 2000, tt.Keys(5)), func(t *testing.T, b *fakeBroker) {
+		for range 10 {
+			consumer := b.run(t, runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return tt.ErrDown }), defaults)
+			time.Sleep(3 * time.Minute)
+			tt.Check(t, consumer.End())
 		}
-		return "busy"
-	}
-	for _, asksForDelay := range []bool{false, true} {
-		bubble(t, tt.NewEvents(0, total, key), func(t *testing.T, b *fakeBroker) {
-			l := tt.NewLedger(func(_ context.Context, e *runtime.Event, _ int) error {
-				switch time.Sleep(time.Millisecond); {
-				case e.PartitionKey() != "busy":
+		if dead := len(b.deadLetters()); dead > 10 {
+			t.Errorf("%d dead letters", dead)
+		}
+	})
+}
+
+func TestOutageEndsWhenItsEventsMoveAway(t *testing.T) {
+	bubble(t, tt.NewEvents(0, 100, tt.NoKey), func(t *testing.T, b *fakeBroker) {
+		consumer := b.run(t, runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return tt.ErrDown }), defaults)
+		time.Sleep(time.Minute)
+		tt.Check(t, b.session.feed.Revoke(time.Second, b.session.partition))
+		b.session.feed.StandBy(true)
+		time.Sleep(time.Hour)
+		if stats := consumer.Stats(); stats.Outage {
+			t.Errorf("%+v, and %d outage lines", stats, b.log.Count("outage:"))
+		}
+	})
+}
+
+func TestGoodEventsBetweenRunsOfBadOnes(t *testing.T) {
+	bubble(t, tt.NewEvents(0, 4000, tt.NoKey), func(t *testing.T, b *fakeBroker) {
+		l := tt.NewLedger(func(_ context.Context, e *runtime.Event, _ int) error {
+			if time.Sleep(time.Millisecond); tt.NumberOf(e) < 1000 || tt.NumberOf(e) >= 3000 {
+				return tt.ErrDown
+			}
+			return nil
+		})
+		b.run(t, l, defaults)
+		time.Sleep(5 * time.Minute)
+		l.WantExactly(t, 2000)
+	})
+}
+
+// Some events have nothing to do, and succeed without the database.
+func TestOneSuccessDuringAnOutage(t *testing.T) {
+	for _, keys := range []int{2, 5, 50} {
+		events := tt.NewEvents(0, 15_000, tt.Keys(keys))
+		events[9000] = tt.NewEvent(9000, "other")
+		bubble(t, events, func(t *testing.T, b *fakeBroker) {
+			b.run(t, runtime.HandlerFunc(func(_ context.Context, e *runtime.Event) error {
+				if e.PartitionKey() == "other" {
+					time.Sleep(time.Second)
 					return nil
-				case asksForDelay:
-					return runtime.RetryAfter(tt.ErrDown, time.Second)
 				}
 				return tt.ErrDown
-			})
-			b.run(t, l, defaults)
-			time.Sleep(3 * time.Minute)
-			for i, letter := range b.deadLetters() {
-				early := letter.Attempts < 15
-				if early && (asksForDelay || i == 0) || early != strings.Contains(letter.Cause, "given up early") {
-					t.Fatalf("letter %d has %d attempts and the cause %q", i, letter.Attempts, letter.Cause)
-				}
-			}
-			if !asksForDelay {
-				l.WantExactly(t, total/healthyEvery)
+			}), defaults)
+			time.Sleep(20 * time.Minute)
+			if dead := len(b.deadLetters()); dead > 10 {
+				t.Errorf("%d dead letters with %d keys", dead, keys)
 			}
 		})
 	}

@@ -43,9 +43,10 @@ func (f *Feed) Claim(interruptions int) *Partition {
 	return p
 }
 
-// Interruptions is how many owners in a row will have crashed soon after they
-// claimed the partition, if this one crashes now. It is how the consumer notices
-// a crash loop on a broker that does not count deliveries.
+// Interruptions is a crash counter that a transport stores for the partition's
+// next owner. It already includes this process, because a process that crashes
+// cannot count itself afterwards. It is how the consumer notices a crash loop on
+// a broker that does not count deliveries.
 //
 // Such a transport stores the number durably before it adds the first message,
 // and again at the next commit when it has changed. It stores 0 when it gives the

@@ -1,7 +1,6 @@
 package cedelivery
 
 import (
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -18,22 +17,11 @@ type failureHistory struct {
 	newestSuccess uint64
 	// failedEvents is how many different events have failed since the last success.
 	failedEvents int
-	// failuresSpread is true if, since the last success, a key that was working
-	// has begun to fail, or an event without a key has.
+	// failuresSpread is true if something new has begun to fail since the last
+	// success: a key that worked until then, or an event without a key.
 	failuresSpread bool
-
-	exhaustedLanes map[*lane]struct{}
-	// full is set when the consumer holds all that it may, and stays set until an
-	// eighth of that is free again.
-	full bool
-}
-
-// laneFailures is what a key has done since it last succeeded.
-type laneFailures struct {
-	// failingSince is the number of the newest job when the key began to fail, or 0.
-	failingSince uint64
-	// exhausted is true once one of its events has used up its attempts.
-	exhausted bool
+	// suspect is the key that last crowded out the others, or nil.
+	suspect *lane
 }
 
 // judge decides what follows a handler call, and tells the transport.
@@ -55,7 +43,7 @@ func (f *Feed) judge(j *job, ignored bool, err error) step {
 	case d.partition.ctx.Err() != nil:
 		// The consumer cancelled the call, so the error says nothing about the event.
 	case runtime.ShouldRetry(d.Event, err):
-		next = f.retryOrGiveUp(d, err)
+		next = f.retryOrGiveUp(j, err)
 	default:
 		d.giveUp(err)
 	}
@@ -66,12 +54,12 @@ func (f *Feed) judge(j *job, ignored bool, err error) step {
 }
 
 // retryOrGiveUp applies the retry policy to an event whose handler returned err.
-func (f *Feed) retryOrGiveUp(d *Delivery, err error) step {
+func (f *Feed) retryOrGiveUp(j *job, err error) step {
+	d := j.delivery
 	d.Err = err
 	requestedDelay, requested := runtime.RetryDelay(err)
 	f.mu.Lock()
-	cause := f.noteFailure(d, requested)
-	inOutage := f.outage != nil
+	cause := f.noteFailure(j, requested)
 	f.mu.Unlock()
 	if cause != nil {
 		d.giveUp(cause)
@@ -90,7 +78,7 @@ func (f *Feed) retryOrGiveUp(d *Delivery, err error) step {
 	f.totals.retries.Add(1)
 
 	const text = "handler failed; the event will be retried"
-	if details := append(describe(d), slog.Duration("delay", delay)); firstHere && !inOutage {
+	if details := append(describe(d), slog.Duration("delay", delay)); firstHere && !d.Retry.Outage {
 		f.log.limited(slog.LevelWarn, text, details...)
 	} else {
 		f.log.always(slog.LevelDebug, text, details...)
@@ -99,63 +87,37 @@ func (f *Feed) retryOrGiveUp(d *Delivery, err error) step {
 }
 
 // noteFailure records a retryable failure, under the feed's lock. It returns the
-// cause for a dead letter if the consumer gives up on d, and otherwise nil.
-func (f *Feed) noteFailure(d *Delivery, delayRequested bool) error {
-	if f.full && f.failsAlone(d.lane) {
-		// No other event can get in to succeed, so this must not pass for an outage.
-		f.endOutage()
-		if !delayRequested && f.starvesOthers(d) {
-			return fmt.Errorf("given up early, because its key keeps failing while other keys succeed, "+
-				"and failing keys have filled the consumer: %w", d.Err)
-		}
-	} else if f.countTowardsOutage(d) {
+// cause for a dead letter if the consumer gives up on the event, and otherwise nil.
+func (f *Feed) noteFailure(j *job, delayRequested bool) error {
+	d := j.delivery
+	if d.lane == nil {
+		f.failuresSpread = true
+	} else if d.lane.firstFailure == 0 {
+		d.lane.firstFailure, f.failuresSpread = j.number, true
+	}
+	if period := f.successes + 1; d.lastFailedIn != period {
+		d.lastFailedIn = period
+		f.failedEvents++
+	}
+	d.Retry.Outage = f.policy.OutageThreshold > 0 && f.failedEvents >= f.policy.OutageThreshold
+	if d.Retry.Outage {
 		f.continueOutage(d.Err)
 		return nil
 	}
-	if d.Retry.Failures++; d.Retry.Failures < f.policy.MaxAttempts {
+
+	d.Retry.Failures++
+	if d.lane != nil && !delayRequested {
+		if cause := f.makeRoom(d); cause != nil {
+			return cause
+		}
+	}
+	if d.Retry.Failures < f.policy.MaxAttempts {
 		return nil
 	}
 	if d.lane != nil {
 		d.lane.exhausted = true
-		f.exhaustedLanes[d.lane] = struct{}{}
 	}
 	return d.Err
-}
-
-// countTowardsOutage counts a failure of d, and reports whether there is an outage.
-func (f *Feed) countTowardsOutage(d *Delivery) bool {
-	if d.lane == nil {
-		f.failuresSpread = true
-	} else if d.lane.failingSince == 0 {
-		d.lane.failingSince, f.failuresSpread = f.jobsStarted, true
-	}
-	if d.failedSince != f.successes+1 {
-		d.failedSince = f.successes + 1
-		f.failedEvents++
-	}
-	return f.policy.OutageThreshold > 0 && f.failedEvents >= f.policy.OutageThreshold
-}
-
-// failsAlone reports whether it is clear that the fault is with this key: a call
-// that began after the key's first failure has succeeded, and nothing has begun
-// to fail since the last success.
-func (f *Feed) failsAlone(l *lane) bool {
-	return l != nil && l.failingSince != 0 && f.newestSuccess > l.failingSince && !f.failuresSpread
-}
-
-// starvesOthers reports whether d has to make room for other keys. A key that
-// fails for good loses only one event for each full round of retries, so busy
-// ones end up holding most of the consumer.
-func (f *Feed) starvesOthers(d *Delivery) bool {
-	if !d.lane.exhausted || d.nextInLane == nil {
-		return false
-	}
-	var blocked Load
-	for l := range f.exhaustedLanes {
-		blocked.Events += l.load.Events
-		blocked.Bytes += l.load.Bytes
-	}
-	return blocked.Reaches(f.limit.eighths(4))
 }
 
 // noteSuccess records that a handler took an event, under the feed's lock.
@@ -163,9 +125,8 @@ func (f *Feed) noteSuccess(j *job) {
 	f.successes++
 	f.newestSuccess = max(f.newestSuccess, j.number)
 	f.failedEvents, f.failuresSpread = 0, false
-	if l := j.delivery.lane; l != nil && l.failingSince != 0 {
-		l.laneFailures = laneFailures{}
-		delete(f.exhaustedLanes, l)
+	if l := j.delivery.lane; l != nil {
+		l.keyFailures = keyFailures{}
 	}
 	f.endOutage()
 }

@@ -30,8 +30,11 @@ type schedule struct {
 	// Storing dead letters has its own workers, so that a destination that hangs
 	// takes none from the handler.
 	calls, stores int
-	runningAlone  bool
-	jobsStarted   uint64
+	// runningAlone is true while a call has to be the only one. Calls that are
+	// overdue do not count for that, so that one which hangs cannot stop all others.
+	runningAlone bool
+	overdue      int
+	jobsStarted  uint64
 }
 
 // progress is the consumer's own part of a [Delivery].
@@ -42,15 +45,16 @@ type progress struct {
 	// givenUp is true when only storing the dead letter is left.
 	givenUp bool
 	backOff *backoff.ExponentialBackOff
-	// failedSince is 1 more than failureHistory.successes was at its last failure.
-	failedSince uint64
+	// lastFailedIn is the period in which it last failed, or 0. The first period
+	// is number 1, and each success begins the next.
+	lastFailedIn uint64
 }
 
 // lane is the deliveries of one key, linked from the oldest on.
 type lane struct {
 	first, last *Delivery
 	load        Load
-	laneFailures
+	keyFailures
 }
 
 type queue []*Delivery
@@ -63,10 +67,9 @@ func (q *queue) takeFirst() *Delivery {
 	return d
 }
 
-func (q *queue) takeLast() *Delivery {
-	last := len(*q) - 1
-	d := (*q)[last]
-	(*q)[last], *q = nil, (*q)[:last]
+func (q *queue) take(i int) *Delivery {
+	d := (*q)[i]
+	*q = slices.Delete(*q, i, i+1)
 	return d
 }
 
@@ -84,7 +87,10 @@ func (f *Feed) admit(d *Delivery) {
 		d.giveUp(errCrashes(d.Retry.Crashes))
 	}
 	f.held.Add(d.Size)
-	f.full = f.full || f.held.Reaches(f.limit)
+	if d.Retry.Outage && f.successes == 0 {
+		// An earlier consumer saw an outage, and nothing shows that it is over.
+		f.failedEvents = max(f.failedEvents, f.policy.OutageThreshold)
+	}
 	if d.Key == "" {
 		f.activate(d)
 		return
@@ -153,19 +159,19 @@ func (f *Feed) release(d *Delivery) {
 	}
 	next := d.nextInLane
 	d.lane.first, d.nextInLane = next, nil
-	if next != nil {
-		f.activate(next)
+	if next == nil {
+		delete(f.lanes, d.Key)
 		return
 	}
-	delete(f.lanes, d.Key)
-	if d.lane.exhausted {
-		delete(f.exhaustedLanes, d.lane)
-	}
+	f.dropIfDue(next)
+	f.activate(next)
 }
 
 func (f *Feed) forget(d *Delivery) {
 	f.held.Remove(d.Size)
-	f.full = f.full && f.held.Reaches(f.limit.eighths(7))
+	if f.held.Events == 0 {
+		f.endOutage() // Nothing is left that could end it.
+	}
 	if d.lane != nil {
 		d.lane.load.Remove(d.Size)
 	}
@@ -237,7 +243,7 @@ func (f *Feed) nextCall() *Delivery {
 	case f.runningAlone || f.calls >= f.policy.Concurrency:
 		return nil
 	case len(f.isolated) > 0:
-		if f.calls > 0 {
+		if f.calls > f.overdue {
 			return nil
 		}
 		f.runningAlone = true
@@ -250,9 +256,8 @@ func (f *Feed) nextCall() *Delivery {
 		f.retryIsNext = false
 		return f.retries.takeFirst()
 	case f.outage != nil:
-		// If the outage is really a run of bad events, the newest is furthest from it.
 		f.retryIsNext = true
-		return f.untried.takeLast()
+		return f.untried.take(f.outage.chooseUntried(len(f.untried)))
 	default:
 		f.retryIsNext = true
 		return f.untried.takeFirst()
@@ -265,13 +270,18 @@ func (f *Feed) endJob(j *job) {
 	moved := f.running[last]
 	f.running[j.index], moved.index = moved, j.index
 	f.running[last], f.running = nil, f.running[:last]
-	if j.storesLetter {
+	switch {
+	case j.storesLetter:
 		f.stores--
-	} else {
+	case j.overdue:
+		f.calls--
+		f.overdue--
+	default:
 		f.calls--
 		f.runningAlone = false
 	}
 }
 
-// idle reports whether all that is held waits for a retry, or for the end of an outage.
+// idle reports whether nothing runs. Since dispatch starts all that can, whatever
+// is still held then waits for a retry, or for the next probe of an outage.
 func (f *Feed) idle() bool { return len(f.running) == 0 }

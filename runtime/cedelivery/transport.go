@@ -113,6 +113,10 @@ type RetryState struct {
 	// Requested is true if the handler asked for the wait, with [runtime.RetryAfter].
 	Requested bool
 
+	// Outage is true if the last call failed during an outage. A transport that
+	// drops it lets each restart in a long outage make a few more dead letters.
+	Outage bool
+
 	// Crashes is the number of calls in a row that began and never returned. It
 	// has to be stored exactly. It is above zero for about [Policy.Concurrency]
 	// unacknowledged messages at most.
@@ -137,9 +141,9 @@ type Delivery struct {
 
 	// Retry is the state last saved for this message, if there is any.
 	Retry RetryState
-	// Interruptions is how many earlier consumers ended without acknowledging the
-	// message, for a broker that counts deliveries. Too high a count only costs
-	// time. A broker that does not count them uses [Partition.Interruptions].
+	// Interruptions is how often the broker has delivered the message before. The
+	// consumer takes that as a hint of a crash loop, so too high a count only costs
+	// time. If the broker does not count deliveries, use [Partition.Interruptions].
 	Interruptions int
 
 	progress

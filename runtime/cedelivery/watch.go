@@ -13,8 +13,8 @@ const (
 	slowCall = 30 * time.Second
 )
 
-// watch looks after what no event sets off: calls that take too long, and the
-// log lines for trouble that lasts.
+// watch does what depends only on time passing: it deals with calls that take
+// too long, and logs trouble that lasts.
 func (f *Feed) watch(ctx context.Context) {
 	broker := &conditionLog{
 		log: f.log, level: slog.LevelError,
@@ -24,7 +24,7 @@ func (f *Feed) watch(ctx context.Context) {
 	outage := &conditionLog{
 		log: f.log, level: slog.LevelError,
 		text:      "outage: every handler call fails, so events wait and none runs out of attempts",
-		recovered: "the outage is over: a handler call succeeded",
+		recovered: "the outage is over",
 	}
 	slow := &conditionLog{log: f.log, level: slog.LevelWarn, text: "a handler call is slow or stuck"}
 	every(ctx, watchInterval, func() {
@@ -36,6 +36,7 @@ func (f *Feed) watch(ctx context.Context) {
 			f.abandonCalls(func(j *job) bool { return j.age()-timeout > grace })
 		}
 		f.mu.Lock()
+		f.markOverdueCalls()
 		f.endProbations()
 		f.mu.Unlock()
 	})

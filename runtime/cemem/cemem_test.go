@@ -136,31 +136,37 @@ func TestDefaultsGiveUp(t *testing.T) {
 	})
 }
 
-func TestManyFailingKeys(t *testing.T) {
-	for _, outage := range []bool{false, true} {
-		bubble(t, func(r rig) {
-			stop := r.consume(func(_ context.Context, e *runtime.Event) error {
-				if outage || !strings.HasPrefix(e.PartitionKey(), "sound") {
+func TestBusyKeyThatBeginsToFailDoesNotBlockSenders(t *testing.T) {
+	bubble(t, func(r rig) {
+		stop := r.consume(func(_ context.Context, e *runtime.Event) error {
+			if number, _ := strconv.Atoi(e.ID); e.PartitionKey() == "busy" {
+				time.Sleep(time.Millisecond)
+				if number >= 100 {
 					return errDown
 				}
-				return nil
-			})
-			ctx, cancel := context.WithTimeout(r.Context(), 5*time.Minute)
-			defer cancel()
-			var err error
-			for number := 0; number < 5000 && err == nil; number++ {
-				err = r.Send(ctx, event(number, fmt.Sprint(number%20)), event(number, fmt.Sprint("sound", number%20)))
 			}
-			for letter := range cemem.DeadLetters(r.Context(), r.queue, cemem.ConsumerConfig{}) {
-				if outage && letter.Attempts != 15 {
-					r.Errorf("in an outage an event got only %d attempts", letter.Attempts)
-				}
+			return nil
+		})
+		ctx, cancel := context.WithTimeout(r.Context(), 5*time.Minute)
+		defer cancel()
+		for number := range 5000 {
+			if err := r.Send(ctx, event(number, []string{"busy", "busy", "busy", "other"}[number%4])); err != nil {
+				r.Errorf("the failing key shut out the other: %v", err)
+				break
 			}
-			if _ = stop(); !outage && err != nil {
-				r.Errorf("twenty failing keys shut out the sound ones: %v", err)
-			}
-		}, cemem.WithCapacity(400, 0))
-	}
+		}
+		_ = stop()
+	}, cemem.WithCapacity(400, 0))
+}
+
+func TestLettersOfAStoppedQueueKeepTheirFailure(t *testing.T) {
+	bubble(t, func(r rig) {
+		r.send(1, "")
+		_ = r.consume(func(context.Context, *runtime.Event) error { return errDown })()
+		if letter := cemem.TakeDeadLetters(r.queue)[0]; letter.Attempts < 2 || !strings.Contains(letter.Cause, errDown.Error()) {
+			r.Errorf("got %d attempts and the cause %q", letter.Attempts, letter.Cause)
+		}
+	})
 }
 
 func TestHandlerEndsItsGoroutine(t *testing.T) {

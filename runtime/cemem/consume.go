@@ -96,7 +96,14 @@ type session struct {
 }
 
 func (*session) Commit(context.Context) error { return nil }
-func (*session) Ping(context.Context) error   { return nil }
+
+// Ping has waiting senders look again, since the feed's capacity may have grown.
+func (s *session) Ping(context.Context) error {
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	s.queue.wake()
+	return nil
+}
 
 func (s *session) Fetch(ctx context.Context) error {
 	<-ctx.Done()
@@ -118,7 +125,11 @@ func (s *session) Close(context.Context) error {
 		return nil
 	}
 	for range left {
-		q.deadLetter(q.oldest(), cedelivery.DeadLetter{Cause: "the consumer stopped before the event was handled", Time: time.Now()})
+		en, cause := q.oldest(), "the consumer stopped before the event was handled"
+		if en.Err != nil {
+			cause += fmt.Sprintf("; it last failed with: %.200s", fmt.Sprint(en.Err))
+		}
+		q.deadLetter(en, cedelivery.DeadLetter{Cause: cause, Attempts: en.Retry.Attempts, Time: time.Now()})
 	}
 	return fmt.Errorf("%w: %d events were left, and are dead letters now", cedelivery.ErrDrainTimeout, left)
 }

@@ -85,7 +85,7 @@ func (q *Queue) put(ctx context.Context, events []*runtime.Event) (int, error) {
 			return n, ctx.Err()
 		case q.stopped && !fromHandler:
 			return n, ErrStopped
-		case q.load.Reaches(q.capacity) && !fromHandler:
+		case q.isFull() && !fromHandler:
 			q.wait(ctx)
 		default:
 			q.append(events[n])
@@ -93,6 +93,12 @@ func (q *Queue) put(ctx context.Context, events []*runtime.Event) (int, error) {
 		}
 	}
 	return len(events), nil
+}
+
+// isFull reports whether senders have to wait. The consumer can ask for a little
+// more than the capacity, to find out whether other keys work when one keeps failing.
+func (q *Queue) isFull() bool {
+	return q.load.Reaches(q.capacity) && (q.session == nil || q.load.Reaches(q.session.feed.Capacity()))
 }
 
 func (q *Queue) append(e *runtime.Event) {
