@@ -14,6 +14,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "the seed of the random schemas")
 	messages = flag.Int("messages", 25, "the number of messages in each random schema")
+	rules    = flag.Int("rules", 40, "the number of random CEL rules")
 )
 
 const shortRule = `syntax = "proto2";
@@ -74,6 +75,7 @@ func TestRandomSchemasAgreeWithProtovalidate(t *testing.T) {
 		generate(t, m, "default_api_level="+schema.eventLevel, event)
 	}
 	writeCELSchema(t, m)
+	writeRandomCELSchema(t, m, random, *rules)
 	copyInto(t, m, "oracle", "internal/oracle/oracle.go", "internal/oracle/random.go")
 	copyInto(t, m, "agree", "testdata/agree_test.go")
 	m.CopyInternal("randompb")

@@ -12,6 +12,7 @@ import (
 	"example.com/scratch/open2"
 	"example.com/scratch/open3"
 	"example.com/scratch/oracle"
+	"example.com/scratch/randomcel"
 	"example.com/scratch/useopaque"
 	"example.com/scratch/useopen"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
@@ -70,5 +71,26 @@ func TestTranslatedCEL(t *testing.T) {
 		if invalid == 0 || acceptedInGo <= valid/2 {
 			t.Errorf("%v: %d invalid and %d valid, of which Go code accepted %d", fields.Get(i).Options(), invalid, valid, acceptedInGo)
 		}
+	}
+}
+
+func TestRandomCEL(t *testing.T) {
+	random, calls := oracle.NewRandom(1), oracle.Watch(t)
+	fields := (&randomcel.Each{}).ProtoReflect().Descriptor().Fields()
+	var acceptedInGo, valid int
+	for i := range 100 * fields.Len() {
+		payload := &randomcel.Each{}
+		random.Set(payload.ProtoReflect(), fields.Get(i%fields.Len()), 3)
+		*calls = oracle.Calls{}
+		if oracle.Agree(t, payload, randomcel.NewSampleEvent(payload).Validate()) {
+			valid++
+			if *calls == (oracle.Calls{}) {
+				acceptedInGo++
+			}
+		}
+	}
+	t.Logf("of %d valid payloads, Go code accepted %d", valid, acceptedInGo)
+	if acceptedInGo <= valid/3 {
+		t.Error("too few of the rules were translated")
 	}
 }
