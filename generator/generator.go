@@ -8,9 +8,11 @@
 package generator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
@@ -58,13 +60,29 @@ func finishResponse(response *pluginpb.CodeGeneratorResponse, err error) *plugin
 	return response
 }
 
+// parameters are the plugin parameters that protogen does not read itself.
+type parameters struct {
+	// requirePGV is true if the user also runs protoc-gen-validate.
+	requirePGV bool
+}
+
+func (p *parameters) set(name, value string) error {
+	if name != "require_pgv" {
+		return fmt.Errorf("unknown parameter %q; see protoc-gen-cloudevents --help", name)
+	}
+	var err error
+	if p.requirePGV, err = strconv.ParseBool(cmp.Or(value, "true")); err != nil {
+		return fmt.Errorf("the parameter require_pgv is %q; write true or false", value)
+	}
+	return nil
+}
+
 func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*pluginpb.CodeGeneratorResponse, error) {
 	if asksForDescription(request) {
 		return describe(request)
 	}
-	plugin, err := protogen.Options{ParamFunc: func(name, _ string) error {
-		return fmt.Errorf("unknown parameter %q; see protoc-gen-cloudevents --help", name)
-	}}.New(request)
+	var options parameters
+	plugin, err := protogen.Options{ParamFunc: options.set}.New(request)
 	if err != nil {
 		return nil, explainRefusal(request, err)
 	}
@@ -72,11 +90,12 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 	if err != nil {
 		return nil, err
 	}
-	if len(schema.Warnings) > 0 {
-		fmt.Fprintln(os.Stderr, schema.Warnings) // A response cannot hold warnings, but compilers pass this on.
+	if len(schema.PGVWarnings) > 0 && !options.requirePGV {
+		// A response cannot hold warnings, but protoc and buf show a plugin's standard error.
+		fmt.Fprintln(os.Stderr, schema.PGVWarnings)
 	}
 	for _, file := range schema.Files {
-		if err := emit(plugin, file); err != nil {
+		if err := emit(plugin, file, options); err != nil {
 			return nil, err
 		}
 	}
@@ -87,16 +106,22 @@ func generate(request *pluginpb.CodeGeneratorRequest, withMessages bool) (*plugi
 }
 
 // emit adds the Go files for one .proto file to the plugin's response.
-func emit(plugin *protogen.Plugin, file *model.File) error {
+func emit(plugin *protogen.Plugin, file *model.File, options parameters) error {
 	api := gofile.New(file.File)
 	goapi.Emit(api, file)
 	goapi.EmitServices(api, file)
-	if err := api.Render(plugin.NewGeneratedFile(file.APIFileName(), file.GoImportPath)); err != nil || len(file.Events) == 0 {
+	if err := api.Render(plugin.NewGeneratedFile(file.APIFileName(), file.GoImportPath)); err != nil {
 		return err
+	}
+	if len(file.Events) == 0 {
+		return nil // The file has only services, which need no codec.
 	}
 	codec := gofile.New(file.File)
 	codecs.Emit(codec, file)
 	validators.Emit(codec, file)
+	if options.requirePGV {
+		validators.RequirePGV(codec, file)
+	}
 	return codec.Render(plugin.NewGeneratedFile(file.CodecFileName(), file.GoImportPath))
 }
 

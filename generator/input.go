@@ -47,6 +47,7 @@ func Generate(ctx context.Context, input Input, options GoOptions) (map[string]s
 	}
 	parameters := append(compile.GoPackages(request, options.PackagePrefix), options.Parameters...)
 	request.Parameter = proto.String(strings.Join(parameters, ","))
+	compile.SkipPublishedLibraries(request, input.Paths)
 	response := PluginWithMessages(request)
 	if response.Error != nil {
 		return nil, errors.New(response.GetError())

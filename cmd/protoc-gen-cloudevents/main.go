@@ -24,7 +24,10 @@ Without arguments it is a plugin for protoc and buf:
 
 It takes the parameters of protoc-gen-go (paths, module, M..., default_api_level, apilevelM...); give both plugins the same ones.
 
-With describe=asyncapi, describe=jsonschema or describe=markdown it writes those documents in place of Go code, and also takes title, api_version and protocol.`
+If you also run protoc-gen-validate, add require_pgv=true.
+
+With describe=asyncapi, describe=jsonschema or describe=markdown it writes those documents instead of Go code.
+It then also takes title, api_version and protocol.`
 
 // Exit statuses.
 const (

@@ -203,3 +203,24 @@ func TestLineEndsDoNotMatter(t *testing.T) {
 	m.Write("a.proto", strings.Replace(schema, "package", "\x00package", 1))
 	expect(t, m, ".", "describe --format markdown a.proto", 2, "a.proto:3:1: the file has a NUL byte")
 }
+
+func TestGenerateSkipsAVendoredLibraryThatIsPublished(t *testing.T) {
+	t.Parallel()
+	m := scratch.New(t)
+	m.Write("api/buf.yaml", "version: v2\nmodules: [{path: proto}, {path: vendor}]")
+	m.Write("api/proto/price.proto", priceSchema)
+	const published = "google.golang.org/genproto/googleapis/type/money"
+	m.Write("api/vendor/google/type/money.proto", strings.Replace(googleMoneySchema, "example.com/money", published, 1))
+	for arguments, wantWritten := range map[string]bool{
+		".":                                false,
+		"vendor":                           true,
+		". vendor/google/type/money.proto": true,
+		"--opt Mgoogle/type/money.proto=example.com/money .": true,
+	} {
+		out := t.TempDir()
+		expect(t, m, "api", "generate --go-package-prefix example.com/gen --opt paths=source_relative --out "+out+" "+arguments, 0, "")
+		if _, err := os.Stat(filepath.Join(out, "google/type/money.pb.go")); (err == nil) != wantWritten {
+			t.Errorf("generate %s: money.pb.go is written: got %t, want %t", arguments, err == nil, wantWritten)
+		}
+	}
+}

@@ -99,6 +99,11 @@ managed:
 	if forms := strings.Count(string(refusal), "disable:"); forms != strings.Count(string(refusal), string(fix)) {
 		t.Errorf("the fix has several forms: %s", refusal)
 	}
+	configuration = strings.Replace(configuration, "protoc-gen-cloudevents,", "protoc-gen-cloudevents, strategy: all,", 1)
+	m.Write("buf.gen.yaml", configuration)
+	if refusal, _ := m.Command(buf, "generate").CombinedOutput(); strings.Count(string(refusal), "disable:") != 1 {
+		t.Errorf("with strategy: all, want the fix once, got: %s", refusal)
+	}
 	m.Write("buf.gen.yaml", configuration+string(fix))
 	m.Run(buf, "generate")
 	m.Go("vet", "./gen/...")

@@ -120,8 +120,8 @@ func (s *descriptorSet) ownNames() []string {
 	for _, file := range s.files {
 		name := file.GetName()
 		isImport, known := s.isImport[name]
-		if source, isLibrary := libraryOf(name); !known {
-			isImport = isStandard(name) || isLibrary && !source.hasEvents
+		if !known {
+			isImport = isWellKnownImport(name)
 		}
 		if !isImport && !isIncluded(name) {
 			names = append(names, name)

@@ -37,11 +37,21 @@ var libraries = []library{
 
 func libraryOf(name string) (library, bool) {
 	for _, candidate := range libraries {
-		if slices.ContainsFunc(candidate.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if hasAnyPrefix(name, candidate.prefixes) {
 			return candidate, true
 		}
 	}
 	return library{}, false
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// isWellKnownImport reports whether a file comes with protoc, or from a library that schemas only import.
+func isWellKnownImport(name string) bool {
+	source, isLibrary := libraryOf(name)
+	return isStandard(name) || isLibrary && !source.hasEvents
 }
 
 // missingImportError says that an import was not found, and how to get it.

@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/compiler/protogen"
@@ -99,52 +98,4 @@ func readFile(source *protogen.File) (*File, Problems) {
 func receivedEvents(file *File) *File {
 	events := slices.DeleteFunc(slices.Clone(file.Events), func(event *Event) bool { return len(event.Receivers) == 0 })
 	return &File{File: file.File, Events: events}
-}
-
-// nested yields the messages and all those declared inside them, except map entries.
-func nested(messages []*protogen.Message) iter.Seq[*protogen.Message] {
-	return func(yield func(*protogen.Message) bool) {
-		for _, message := range messages {
-			if !message.Desc.IsMapEntry() && !yield(message) {
-				return
-			}
-			for inner := range nested(message.Messages) {
-				if !yield(inner) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Reachable returns the roots and every message that they can contain, each
-// once, in order of first use. A map stands for its value type.
-func Reachable(roots ...*protogen.Message) []*protogen.Message {
-	var messages []*protogen.Message
-	seen := map[*protogen.Message]bool{}
-	var visit func(*protogen.Message)
-	visit = func(message *protogen.Message) {
-		if message == nil || seen[message] {
-			return
-		}
-		seen[message] = true
-		if !message.Desc.IsMapEntry() {
-			messages = append(messages, message)
-		}
-		for _, field := range message.Fields {
-			visit(field.Message)
-		}
-	}
-	for _, root := range roots {
-		visit(root)
-	}
-	return messages
-}
-
-// ElementOf returns the field that gives the type of what a field holds: for a map, that of its values.
-func ElementOf(field *protogen.Field) *protogen.Field {
-	if field.Desc.IsMap() {
-		return field.Message.Fields[1]
-	}
-	return field
 }

@@ -19,8 +19,8 @@ type Schema struct {
 	Plugin *protogen.Plugin
 	// Rules has the validation rules of the payloads.
 	Rules *validation.Reader
-	// Warnings do not keep Go code from being generated, but its users should know of them.
-	Warnings Problems
+	// PGVWarnings has a warning for each file whose payloads have protoc-gen-validate rules.
+	PGVWarnings Problems
 }
 
 // Events returns the events of all files.

@@ -10,7 +10,7 @@ import (
 )
 
 // readRules reads the validation rules of every payload, so that a bad rule fails now and not with
-// the first event. It fills in the schema's Rules and Warnings, and each file's Rules and RulePackages.
+// the first event. It fills in the schema's Rules and PGVWarnings, and each file's Rules and RulePackages.
 func readRules(schema *Schema) Problems {
 	schema.Rules = validation.NewReader(schema.Plugin)
 	var problems Problems
@@ -68,9 +68,9 @@ func rulePackages(schema *Schema, messages []*protogen.Message) []protogen.GoImp
 func warnOfPGVRules(schema *Schema, file *File, messages []*protogen.Message) {
 	for _, message := range messages {
 		if found := validation.FirstPGVRule(message); found != nil {
-			schema.Warnings.add(PositionOf(found), "warning: %s has protoc-gen-validate rules. The events in %s check such rules "+
-				"only through the Validate methods that protoc-gen-validate generates; run that plugin too, "+
-				"or migrate the rules to protovalidate (buf.validate)", found.FullName(), file.Desc.Path())
+			schema.PGVWarnings.add(PositionOf(found), "warning: %s has protoc-gen-validate rules. The events in %s check such rules "+
+				"only through the Validate methods that protoc-gen-validate generates; run that plugin too and give this one "+
+				"the parameter require_pgv=true, or migrate the rules to protovalidate (buf.validate)", found.FullName(), file.Desc.Path())
 			return
 		}
 	}

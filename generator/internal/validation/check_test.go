@@ -149,7 +149,7 @@ message Inner {
   optional string b = 2 [(rules).any_rule = "x"];
 }`)
 	const want = "a.proto:5:3: warning: validate.Inner.a has protoc-gen-validate rules."
-	if len(schema.Warnings) != 1 || !strings.HasPrefix(schema.Warnings.Error(), want) {
-		t.Errorf("got %q, want one warning that begins with %q", schema.Warnings, want)
+	if len(schema.PGVWarnings) != 1 || !strings.HasPrefix(schema.PGVWarnings.Error(), want) {
+		t.Errorf("got %q, want one warning that begins with %q", schema.PGVWarnings, want)
 	}
 }

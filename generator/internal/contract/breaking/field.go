@@ -101,7 +101,7 @@ func accepts(receiver, sender *constraint.Value) bool {
 	got, sent := receiver.Element(), sender.Element()
 	// The rules inside a message are compared with that message. This field only decides whether they apply.
 	exempt := sent.Ignored || sender.Items != nil && sent.ZeroIgnored && !got.ZeroIgnored
-	if got.Type == constraint.Message && exempt && !got.Ignored && constraint.HasRules(got.Field.Message) {
+	if got.Type == constraint.Message && exempt && !got.Ignored && got.ContainsRules() {
 		return false
 	}
 	return sender.Within(receiver)

@@ -50,7 +50,7 @@ func (v *Value) Accepts(value protoreflect.Value) bool {
 	default:
 		holder.Set(field, value)
 	}
-	return v.reader.Satisfies(holder, v.rules)
+	return v.index.rules.Satisfies(holder, v.rules)
 }
 
 // Wrap puts a scalar into the wrapper message that its field holds, if it holds one.

@@ -4,7 +4,7 @@
 package constraint
 
 import (
-	"slices"
+	"sync"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/compiler/protogen"
@@ -19,11 +19,20 @@ type Index struct {
 	rules       *validation.Reader
 	fields      map[*protogen.Field]*Value
 	mayBeAbsent map[*protogen.Field]bool
+	// containsRules returns the messages that have a rule, or can contain a message that does.
+	containsRules func() map[*protogen.Message]bool
 }
 
 // NewIndex returns an index that works out each constraint when it is first asked for.
 func NewIndex(schema *model.Schema) *Index {
-	return &Index{rules: schema.Rules, fields: map[*protogen.Field]*Value{}, mayBeAbsent: map[*protogen.Field]bool{}}
+	return &Index{
+		rules:       schema.Rules,
+		fields:      map[*protogen.Field]*Value{},
+		mayBeAbsent: map[*protogen.Field]bool{},
+		containsRules: sync.OnceValue(func() map[*protogen.Message]bool {
+			return model.Containing(schema.Messages(), validation.HasRules)
+		}),
+	}
 }
 
 // Value is what the rules allow in a field, in one of its items, or in one of its
@@ -61,8 +70,8 @@ type Value struct {
 	// conditions are the rules that can only be compared as text.
 	conditions []string
 
-	rules  *validation.Value
-	reader *validation.Reader
+	rules *validation.Value
+	index *Index
 }
 
 // Field returns what the field's rules allow.
@@ -134,7 +143,5 @@ func Written(message *protogen.Message) []string { return validation.WrittenCEL(
 // OneLine replaces each run of white space with one space.
 func OneLine(text string) string { return validation.OneLine(text) }
 
-// HasRules reports whether there is a rule anywhere in a message or in those that it can contain.
-func HasRules(message *protogen.Message) bool {
-	return slices.ContainsFunc(model.Reachable(message), validation.HasRules)
-}
+// ContainsRules reports whether v is a message with a rule in it, at any depth.
+func (v *Value) ContainsRules() bool { return v.index.containsRules()[v.Field.Message] }

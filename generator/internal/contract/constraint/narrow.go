@@ -18,7 +18,7 @@ var everything = around(new(big.Int).Lsh(big.NewInt(1), 128))
 // newValue starts from every value of the type, and narrows that by each rule.
 func (x *Index) newValue(t Type, rules *validation.Value) *Value {
 	v := &Value{
-		Type: t, Field: rules.Field, rules: rules, reader: x.rules,
+		Type: t, Field: rules.Field, rules: rules, index: x,
 		Numbers: t.Domain(), NaN: t == Float || t == Double,
 		Length: AnySize, utf8Length: AnySize, fromNow: everything,
 		Ignored: rules.Ignored, Written: rules.Written(),

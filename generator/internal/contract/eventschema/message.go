@@ -60,7 +60,7 @@ func (b *Builder) field(field *protogen.Field) *Schema {
 func (b *Builder) value(v *constraint.Value) *Schema {
 	switch v.Type {
 	case constraint.Message:
-		if v.Ignored && constraint.HasRules(v.Field.Message) {
+		if v.Ignored && v.ContainsRules() {
 			return &Schema{Type: "object"}
 		}
 		if v.ZeroIgnored {

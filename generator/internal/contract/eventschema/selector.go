@@ -6,7 +6,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
 // requireSelector makes s refuse the other events that share the event's type.
@@ -18,13 +17,13 @@ func requireSelector(s *Schema, event *model.Event) {
 	if !slices.Contains(s.Required, name) {
 		s.Required = append(s.Required, name)
 	}
-	values := oneOfTexts(equals).Enum
-	if ceattr.KindBoolean.Check(equals) == nil || ceattr.KindInteger.Check(equals) == nil {
-		values = append(values, jsontext.Value(equals)) // JSON writes these types without quotes.
-	}
 	for _, property := range s.Properties {
-		if property.name == name {
-			property.value.Enum = values
+		if property.name != name {
+			continue
+		}
+		property.value.Enum = oneOfTexts(equals).Enum
+		if property.value.Type != "string" { // It is a boolean or an integer, which JSON writes without quotes.
+			property.value.Enum = append(property.value.Enum, jsontext.Value(equals))
 		}
 	}
 }

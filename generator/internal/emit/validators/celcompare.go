@@ -55,11 +55,15 @@ func (t translator) membership(value, collection ast.Expr, wanted bool) conditio
 	member := t.operand(value)
 	if collection.Kind() == ast.ListKind && collection.AsList().Size() > 0 {
 		var terms []condition
+		seen := map[ref.Val]bool{}
 		for _, element := range t.operands(collection.AsList().Elements()) {
 			if element.constant == nil { // An error in any element would be an error of the whole list.
 				return t.limitCoverage(unsupported)
 			}
-			terms = append(terms, t.compareOperands(member, comparisons[operators.Equals][wanted], element))
+			if !seen[element.constant] { // go vet, and so go test, refuses a comparison that is repeated.
+				seen[element.constant] = true
+				terms = append(terms, t.compareOperands(member, comparisons[operators.Equals][wanted], element))
+			}
 		}
 		if wanted {
 			return or(terms...)

@@ -57,6 +57,21 @@ const (
 		func (m *Item) Validate() error { if m.GetName() == "" { return ErrNoName }; return nil }`
 )
 
+func TestRequirePGVCompilesOnlyWithTheValidators(t *testing.T) {
+	m := scratch.New(t)
+	m.Write("validate/validate.proto", pgvOptions)
+	writePayload(m, "legacy", `import "validate/validate.proto";
+		message Data { repeated Item items = 1; }
+		message Item { string name = 1 [(validate.rules).string.min_len = 1]; }`)
+	generate(t, m, "require_pgv=true", ".")
+	output, err := m.Command("go", "build", "./legacy").CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "(*Item).ValidateAll undefined") {
+		t.Errorf("without the validator, the build gave %v: %s", err, output)
+	}
+	m.Write("legacy/validator.go", pgvValidator)
+	m.Go("build", "./legacy")
+}
+
 // The cases share one module, as each run of the go command takes seconds.
 func TestSchemasThatChangeOrHide(t *testing.T) {
 	m := scratch.New(t)

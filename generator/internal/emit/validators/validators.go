@@ -45,7 +45,7 @@ func Emit(out *gofile.File, file *model.File) {
 		out:           out,
 		home:          file.GoImportPath,
 		rules:         file.Rules,
-		containsRules: containing(messages, validation.HasRules),
+		containsRules: model.Containing(messages, validation.HasRules),
 		helpers:       map[string]*helper{},
 	}
 	for _, importPath := range file.RulePackages {
@@ -57,9 +57,26 @@ func Emit(out *gofile.File, file *model.File) {
 	w.emitFunctions(file.Payloads(), messages)
 }
 
+// RequirePGV makes the file fail to compile unless protoc-gen-validate has generated a
+// validator for each message of the payloads that has its rules.
+func RequirePGV(out *gofile.File, file *model.File) {
+	var messages []jen.Code
+	for _, message := range model.Reachable(file.Payloads()...) {
+		if hasPGVRules(message) && out.CanImport(message.GoIdent.GoImportPath) {
+			messages = append(messages, jen.Id("_").Op("=").Parens(jen.Op("*").Add(out.Ident(message.GoIdent))).Dot("ValidateAll"))
+		}
+	}
+	if len(messages) > 0 {
+		out.Doc("If this does not compile, run protoc-gen-validate on these messages. Their rules are checked by the code that it generates.")
+		out.Var().Defs(messages...)
+	}
+}
+
+func hasPGVRules(message *protogen.Message) bool { return validation.FirstPGVRule(message) != nil }
+
 func (w *writer) emitVariables(payloads, messages []*protogen.Message) {
-	mayGainRules := containing(messages, w.isDependency)
-	containsPGV := containing(messages, func(message *protogen.Message) bool { return validation.FirstPGVRule(message) != nil })
+	mayGainRules := model.Containing(messages, w.isDependency)
+	containsPGV := model.Containing(messages, hasPGVRules)
 	var variables []jen.Code
 	var hasFingerprint bool
 	for _, payload := range payloads {
@@ -96,7 +113,7 @@ func (w *writer) emitFunctions(payloads, messages []*protogen.Message) {
 		}
 	}
 	// Where Go code would check nothing, one call to protovalidate is faster than one for each nested message.
-	worthGenerating := containing(messages, func(message *protogen.Message) bool { return checks[message].checksInGo })
+	worthGenerating := model.Containing(messages, func(message *protogen.Message) bool { return checks[message].checksInGo })
 
 	emitted := map[*protogen.Message]bool{}
 	for pending := slices.Clone(payloads); len(pending) > 0; pending = pending[1:] {
@@ -133,28 +150,4 @@ func (w *writer) functionName(message *protogen.Message) string {
 // isDependency reports whether a message can gain a rule without this file being generated again.
 func (w *writer) isDependency(message *protogen.Message) bool {
 	return message.GoIdent.GoImportPath != w.home && !strings.HasPrefix(string(message.Desc.FullName()), "google.")
-}
-
-// containing returns those of the messages that are a target, or can contain one at any depth.
-func containing(messages []*protogen.Message, isTarget func(*protogen.Message) bool) map[*protogen.Message]bool {
-	containers := map[*protogen.Message][]*protogen.Message{}
-	var pending []*protogen.Message
-	for _, message := range messages {
-		if isTarget(message) {
-			pending = append(pending, message)
-		}
-		for _, field := range message.Fields {
-			if inner := model.ElementOf(field).Message; inner != nil {
-				containers[inner] = append(containers[inner], message)
-			}
-		}
-	}
-	found := map[*protogen.Message]bool{}
-	for ; len(pending) > 0; pending = pending[1:] {
-		if message := pending[0]; !found[message] {
-			found[message] = true
-			pending = append(pending, containers[message]...)
-		}
-	}
-	return found
 }
