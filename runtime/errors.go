@@ -44,9 +44,9 @@ func (e *InvalidEventError) Concerns(event *Event) bool {
 
 func (e *InvalidEventError) permanent() bool { return e.Received }
 
-// verdict is an error that says whether retrying can help. The outermost one in
-// a chain decides, so a failed Send is retried whatever caused it.
-type verdict interface {
+// classifiedError is an error that says whether retrying can help. The outermost
+// one in a chain decides, so a failed Send is retried whatever caused it.
+type classifiedError interface {
 	error
 	permanent() bool
 }
@@ -68,24 +68,23 @@ func Permanent(err error) error {
 // IsPermanent reports whether err was marked by [Permanent] or says that a
 // received event is invalid. It is false for a [*SendError], whatever the cause.
 //
-// For any error that comes out of a [Mux] or [Invoke], it is the opposite of
-// [ShouldRetry]: they mark the invalidity of some other event, which the handler
-// happened to read, as retryable.
+// A handler may also fail to decode some other event than the one it was given. A [Mux]
+// and [Invoke] know which event that was, and wrap such an error so that it is not permanent.
 func IsPermanent(err error) bool {
-	v, ok := errors.AsType[verdict](err)
-	return ok && v.permanent()
+	classified, ok := errors.AsType[classifiedError](err)
+	return ok && classified.permanent()
 }
 
-// ShouldRetry reports whether a transport should deliver e again after its
-// handler returned err. It is true for every error except one marked by
-// [Permanent], and one that says that e itself is invalid.
-func ShouldRetry(e *Event, err error) bool { return err != nil && !IsPermanent(resultFor(e, err)) }
+// ShouldRetry reports whether a transport should deliver an event again, given the error
+// that [Invoke] returned for it. That is so for every error for which [IsPermanent] is false.
+func ShouldRetry(_ *Event, err error) bool { return err != nil && !IsPermanent(err) }
 
-// resultFor returns err as the result of handling e. That another event is
-// invalid is no reason to give up on e, so such an error becomes retryable.
+// resultFor returns the result of handling e, given the handler's error. If that error says that
+// another event is invalid, it becomes retryable, as it is no reason to give up on e.
 func resultFor(e *Event, err error) error {
-	v, _ := errors.AsType[verdict](err)
-	if invalid, ok := v.(*InvalidEventError); ok && invalid.Received && !invalid.Concerns(e) {
+	classified, _ := errors.AsType[classifiedError](err)
+	invalid, ok := classified.(*InvalidEventError)
+	if ok && invalid.Received && !invalid.Concerns(e) {
 		return retryableError{err}
 	}
 	return err

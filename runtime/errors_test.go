@@ -30,16 +30,20 @@ func TestOnlyPermanentAndTheEventsOwnInvalidityStopRetries(t *testing.T) {
 		"Permanent around a send":   {runtime.Permanent(failedSend(cause)), false},
 		"RetryAfter over Permanent": {runtime.RetryAfter(runtime.Permanent(cause), time.Second), true},
 	} {
-		if got := runtime.ShouldRetry(e, test.err); got != test.retry {
-			t.Errorf("%s: ShouldRetry = %v", name, got)
+		if test.err != nil && runtime.ShouldRetry(e, test.err) == runtime.IsPermanent(test.err) {
+			t.Errorf("%s: IsPermanent and ShouldRetry disagree", name)
 		}
 		handler := runtime.HandlerFunc(func(context.Context, *runtime.Event) error { return test.err })
 		mux := runtime.NewMux()
 		mux.Fallback(handler)
 		_, invoked := runtime.Invoke(t.Context(), handler, e)
 		for _, err := range []error{invoked, mux.Handle(t.Context(), e)} {
-			if err != nil && (runtime.IsPermanent(err) == test.retry || runtime.ShouldRetry(e, err) != test.retry) || !errors.Is(err, test.err) {
-				t.Errorf("%s: IsPermanent and ShouldRetry disagree about %v", name, err)
+			wantPermanent := err != nil && !test.retry
+			if runtime.ShouldRetry(e, err) != test.retry || runtime.IsPermanent(err) != wantPermanent {
+				t.Errorf("%s: %v is not classified as retry=%t", name, err, test.retry)
+			}
+			if !errors.Is(err, test.err) {
+				t.Errorf("%s: %v has lost the handler's error", name, err)
 			}
 		}
 	}
