@@ -28,6 +28,7 @@ var queueSuite = Suite[Queue]{
 	"chosen dead letters":                 testChosenLetters,
 	"dead letters":                        testDeadLetters,
 	"stop with a backlog":                 testStopWithBacklog,
+	"an unusual event is forwarded":       testUnusualEventIsForwarded,
 }
 
 func testConcurrencyIsBounded(t *testing.T, q Queue) {

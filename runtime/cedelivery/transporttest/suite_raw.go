@@ -17,6 +17,7 @@ var rawSuite = Suite[RawTopic]{
 	"foreign messages are kept whole": testForeignMessages,
 	"the largest event is resent":     testLargestEvent,
 	"an oversized event stops a send": testOversizedEventStopsSend,
+	"an unusual message is resent":    testUnusualMessageIsKept,
 }
 
 func testForeignMessages(t *testing.T, topic RawTopic) {

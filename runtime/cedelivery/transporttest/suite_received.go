@@ -8,11 +8,6 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
-func init() {
-	queueSuite["an unusual event is forwarded and resent"] = testUnusualEventIsForwarded
-	rawSuite["an unusual message is handled and resent"] = testUnusualMessageIsKept
-}
-
 // unusualEvent breaks the specification in ways that a receiver tolerates.
 const unusualEvent = `{"specversion":"0","id":0,"source":"Order Service","type":"order placed","dataschema":"#",` +
 	`"subject":"a\r\nce-id: 1","x\r\nce-id":{"a":1},"time":"2026-03-01T09:30:00","data":{}}`
