@@ -40,9 +40,10 @@ type Attributes struct {
 	Time       time.Time
 	Extensions Extensions
 
-	// asReceived is nil unless the event was received although it departs from the
-	// specification. It lets Sendable tell the producer's mistakes from the program's.
-	asReceived *Attributes
+	// AsReceived is nil, unless a receiver accepted these attributes although they break
+	// the specification. Then it is a copy of them as they arrived, which lets [Sendable]
+	// correct the producer's mistakes and still refuse the program's own.
+	AsReceived *Attributes `json:"-"`
 }
 
 // Event is a CloudEvent with its payload still encoded. Nil Data means that

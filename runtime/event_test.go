@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -64,5 +65,22 @@ func TestOptionsWriteNoEmptyKeyOrCorrelation(t *testing.T) {
 	}
 	if got, want := effect.Extensions.String(), `{"causationid":"1" "correlationid":"1"}`; got != want {
 		t.Errorf("extensions = %s, want %s", got, want)
+	}
+}
+
+// Users compare attributes with go-cmp, which panics on an unexported field that it was not told about.
+func TestAttributesHaveNoUnexportedField(t *testing.T) {
+	for field := range reflect.TypeFor[runtime.Attributes]().Fields() {
+		if !field.IsExported() {
+			t.Errorf("%s is not exported", field.Name)
+		}
+	}
+}
+
+func TestAValidReceivedEventEqualsItsLiteral(t *testing.T) {
+	var got runtime.Event
+	err := got.UnmarshalJSON([]byte(`{"specversion":"1.0","id":"1","source":"/shop","type":"com.example.ping"}`))
+	if want := minimalAttributes(); err != nil || !reflect.DeepEqual(got.Attributes, want) {
+		t.Errorf("got %+v (%v), want %+v", got.Attributes, err, want)
 	}
 }

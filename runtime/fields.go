@@ -30,7 +30,7 @@ func ReadFields(a *Attributes, fields []Field) error {
 		return err
 	}
 	if a.check() != nil {
-		a.asReceived = new(*a)
+		a.AsReceived = new(*a)
 	}
 	return nil
 }

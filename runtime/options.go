@@ -88,7 +88,7 @@ func (a Attributes) attributes() Attributes { return a }
 // cause's id, and correlationid to the cause's own or, at the start of a flow, to its id.
 func CausedBy(cause Cause) EventOption {
 	parent := cause.attributes()
-	if parent.asReceived != nil {
+	if parent.AsReceived != nil {
 		parent = parent.corrected()
 	}
 	correlation, _ := parent.Extensions.Get("correlationid")

@@ -14,7 +14,7 @@ import (
 // its payload. Only what was received is corrected: an invalid value that the
 // program has set is an error.
 func Sendable(e *Event) (*Event, error) {
-	if e.asReceived != nil {
+	if e.AsReceived != nil {
 		e = &Event{Attributes: e.corrected(), Data: e.Data}
 	}
 	if err := e.check(); err != nil {
@@ -25,8 +25,8 @@ func Sendable(e *Event) (*Event, error) {
 
 // corrected returns a copy of a in which each attribute that is still as it was received is valid.
 func (a Attributes) corrected() Attributes {
-	received := a.asReceived
-	a.asReceived = nil
+	received := a.AsReceived
+	a.AsReceived = nil
 	correct := func(attribute *string, asReceived string, correction func(string) string) {
 		if *attribute == asReceived {
 			*attribute = correction(asReceived)
@@ -57,7 +57,8 @@ func (a Attributes) corrected() Attributes {
 		}
 	}
 	correct(&a.DataSchema, received.DataSchema, func(schema string) string {
-		if schema = lenient.CorrectURI(schema); format.V1.CheckSchema(schema) == nil {
+		schema = lenient.CorrectURI(schema)
+		if format.V1.CheckSchema(schema) == nil {
 			return schema
 		}
 		keep(format.V03.SchemaName, ceattr.URIRef(schema))

@@ -49,19 +49,22 @@ func (p *Protocol) scan(headers iter.Seq2[string, string], body []byte) *message
 	m := messages.Get().(*message)
 	m.Protocol, m.body = p, body
 	headers(m.addFunc)
-	m.fields, m.contentType = m.unusual.Complete(m.fields), m.unusual.ContentType(m.contentType)
+	m.fields, m.contentType = m.unusual.Complete(m.fields, m.contentType)
 	switch {
 	case isEnvelope(m.contentType):
-		if m.format, m.batch = format.ByMediaType(m.contentType); m.format == nil {
-			m.err = fmt.Errorf("%w %.80q: the event formats are JSON and protobuf", runtime.ErrUnsupportedContentType, m.contentType)
+		m.format, m.batch = format.ByMediaType(m.contentType)
+		if m.format == nil {
+			m.err = fmt.Errorf("%w %.80q: the event formats are JSON and protobuf",
+				runtime.ErrUnsupportedContentType, m.contentType)
 		}
 	case lenient.SpecVersion(m.fields) != "":
-		return m
-	// Without a version header the body may be a whole event. Over HTTP it has to
-	// be labelled as JSON, which a web page cannot make a browser send to another site.
+		return m // Binary mode.
 	case !p.http:
+		// Without a version header, the body may be a whole event.
 		m.format = format.JSON
 	case mediatype.IsJSON(m.contentType):
+		// Over HTTP, such a body has to be labelled as JSON. A web page can make a browser post
+		// text or unlabelled bytes to another site, and so could otherwise forge an event.
 		m.format, m.batch = format.JSON, lenient.IsJSONArray(body)
 	}
 	m.body = lenient.WithoutRegistryFrame(body, m.format == format.Protobuf)
@@ -79,6 +82,7 @@ func (m *message) add(header, value string) bool {
 	case m.http && hasPrefixFold(header, "Trace"):
 		for i, tracing := range tracingHeaders {
 			if strings.EqualFold(header, tracing.header) {
+				// HTTP joins the values of a repeated header with commas.
 				m.tracing[i] = strings.TrimPrefix(m.tracing[i]+","+value, ",")
 			}
 		}

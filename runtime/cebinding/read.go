@@ -10,6 +10,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
 // ErrBatchTooLong is the cause when a batch has more events than [Protocol.ReadAll] was told to take.
@@ -29,8 +30,8 @@ func Pairs(header map[string][]string) iter.Seq2[string, string] {
 }
 
 // Read returns the one event in a message. It accepts what [runtime.ReadFields]
-// accepts, and its error is a received [*runtime.InvalidEventError]. In binary mode
-// the event keeps body and the header values, so the caller must not reuse their memory.
+// accepts, and its error is a [*runtime.InvalidEventError] with Received set. In binary
+// mode the event keeps body and the header values, so the caller must not reuse their memory.
 func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtime.Event, error) {
 	m := p.scan(headers, body)
 	defer m.release()
@@ -42,7 +43,9 @@ func (p *Protocol) Read(headers iter.Seq2[string, string], body []byte) (*runtim
 }
 
 // ReadAll is like Read, but also takes a batch of at most limit events.
-func (p *Protocol) ReadAll(headers iter.Seq2[string, string], body []byte, limit int) (events []*runtime.Event, batch bool, err error) {
+func (p *Protocol) ReadAll(
+	headers iter.Seq2[string, string], body []byte, limit int,
+) (events []*runtime.Event, batch bool, err error) {
 	m := p.scan(headers, body)
 	defer m.release()
 	if m.batch && m.err == nil {
@@ -69,23 +72,38 @@ func (p *Protocol) HasEvent(headers iter.Seq2[string, string]) bool {
 
 // readOne fills e with the one event of the message.
 func (m *message) readOne(e *runtime.Event) error {
-	err := m.err
+	var err error
 	switch {
-	case err != nil:
+	case m.err != nil:
+		err = m.err
 	case m.batch:
 		err = fmt.Errorf("%w %.80q: one event is expected, not a batch", runtime.ErrUnsupportedContentType, m.contentType)
 	case m.format != nil:
-		err = m.explain(m.format.Read(m.body, func(d *format.Document) error { return readDocument(e, d) }))
+		err = m.readStructured(e)
 	default:
-		err = m.readHeaders(&e.Attributes)
-		if len(m.body) > 0 || m.settings.Tombstones {
-			e.Data = m.body
-		}
+		err = m.readBinary(e)
 	}
 	if err != nil {
 		return &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Received: true, Err: err}
 	}
 	return nil
+}
+
+func (m *message) readStructured(e *runtime.Event) error {
+	err := m.format.Read(m.body, func(d *format.Document) error { return readDocument(e, d) })
+	if err != nil && m.format == format.JSON && lenient.SpecVersion(m.fields) != "" && lenient.IsBarePayload(m.body) {
+		// The content type is wrong: the message is in binary mode, and has a JSON payload.
+		m.contentType = mediatype.JSON
+		return m.readBinary(e)
+	}
+	return m.explain(err)
+}
+
+func (m *message) readBinary(e *runtime.Event) error {
+	if len(m.body) > 0 || m.settings.Tombstones {
+		e.Data = m.body
+	}
+	return m.readHeaders(&e.Attributes)
 }
 
 func (m *message) readBatch(limit int) ([]*runtime.Event, error) {
@@ -131,7 +149,8 @@ func (m *message) readHeaders(a *runtime.Attributes) error {
 	}
 	specVersion := lenient.SpecVersion(m.fields)
 	if specVersion == "" {
-		return fmt.Errorf("%w, and the content type is not an event format such as %s", m.noVersionError(), format.JSON.MediaType)
+		return fmt.Errorf("%w, and the content type is not an event format such as %s",
+			m.noVersionError(), format.JSON.MediaType)
 	}
 	v, err := lenient.Version(unquote(percentDecode(specVersion)))
 	if err != nil {
@@ -142,14 +161,32 @@ func (m *message) readHeaders(a *runtime.Attributes) error {
 	} else if m.settings.PercentCoded {
 		m.decodeFields(v, m.fields)
 	}
-	if m.contentType != "" && (!m.settings.PrefixedContentType || format.Find(m.fields, v.ContentTypeName) == "") {
-		m.fields = slices.DeleteFunc(m.fields, func(f format.Field) bool { return f.Name == v.ContentTypeName })
-		m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.contentType)})
+	m.addContentTypeField(v)
+	if v.PlainTracing {
+		m.addTracingFields()
 	}
+	return runtime.ReadFields(a, m.fields)
+}
+
+// addContentTypeField makes the content type of the message an attribute. If an attribute
+// header has one too, the header that the binding defines for the purpose wins.
+func (m *message) addContentTypeField(v *format.Version) {
+	if m.contentType == "" {
+		return
+	}
+	if m.settings.PrefixedContentType && format.Find(m.fields, v.ContentTypeName) != "" {
+		return
+	}
+	m.fields = slices.DeleteFunc(m.fields, func(f format.Field) bool { return f.Name == v.ContentTypeName })
+	m.fields = append(m.fields, format.Field{Name: v.ContentTypeName, Value: ceattr.String(m.contentType)})
+}
+
+// addTracingFields makes attributes of the tracing headers, unless they also came with the prefix.
+func (m *message) addTracingFields() {
 	for i, text := range m.tracing {
-		if name := tracingHeaders[i].name; v.PlainTracing && text != "" && format.Find(m.fields, name) == "" {
+		name := tracingHeaders[i].name
+		if text != "" && format.Find(m.fields, name) == "" {
 			m.fields = append(m.fields, format.Field{Name: name, Value: ceattr.String(text)})
 		}
 	}
-	return runtime.ReadFields(a, m.fields)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
 // Spec is what the schema says about one event type. It is not generic in the
@@ -159,15 +160,24 @@ func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 		return errors.Unwrap(a.Validate())
 	}
 	for _, declared := range s.Extensions {
-		value, ok := lookUp(a, declared.Name)
-		if !ok && declared.Required {
-			return fmt.Errorf("extension %q: the attribute is required, but missing or empty", declared.Name)
+		if err := declared.check(a); err != nil {
+			return fmt.Errorf("extension %q: %w", declared.Name, err)
 		}
-		if ok {
-			if err := declared.Kind.Check(value.String()); err != nil {
-				return fmt.Errorf("extension %q: %w", declared.Name, err)
-			}
-		}
+	}
+	return nil
+}
+
+// check returns an error unless a has a valid value for the extension, or may go without one.
+func (x Extension) check(a *runtime.Attributes) error {
+	value, ok := lookUp(a, x.Name)
+	switch {
+	case ok:
+		return x.Kind.Check(value.String())
+	case lenient.WasRepeated(a.Extensions, x.Name):
+		// A handler must not take this for an event that was sent without the extension.
+		return errors.New("it occurs twice, with different values")
+	case x.Required:
+		return errors.New("the attribute is required, but missing or empty")
 	}
 	return nil
 }

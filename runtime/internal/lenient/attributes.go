@@ -17,14 +17,15 @@ var version01 = &format.Version{
 	Name: "0.1", ContentTypeName: format.V1.ContentTypeName, SchemaName: format.V1.SchemaName, JSONHeaders: true,
 }
 
-// namesOf01 has the 1.0 name for each attribute that 0.1 calls otherwise.
+// namesOf01 maps the attribute names of 0.1 to those of 1.0, where they differ.
 var namesOf01 = map[string]string{
 	"cloudeventsversion": "specversion", "eventid": "id", "eventtype": "type", "eventtime": "time",
 	"contenttype": "datacontenttype", "schemaurl": "dataschema",
 }
 
-// spellingsOf1 matches a patch release, the JSON number 1, and the "0" that Tencent sends.
-var spellingsOf1 = regexp.MustCompile(`^(1\.0\.\d+|1|0)$`)
+// spellingsOf1 matches a release of 1.0, such as 1.0.2 or 1.0-rc1, the JSON number 1,
+// and the "0" that Tencent sends.
+var spellingsOf1 = regexp.MustCompile(`^(1\.0(\.\d+)?(-\w+)?|1|0)$`)
 
 // SpecVersion returns the version that an event names, or "".
 func SpecVersion(fields []format.Field) string {
@@ -34,7 +35,7 @@ func SpecVersion(fields []format.Field) string {
 	return format.Find(fields, "cloudeventsversion")
 }
 
-// Version returns the version by whose rules to read an event with the given specversion.
+// Version returns the version whose rules apply to an event with the given specversion.
 func Version(name string) (*format.Version, error) {
 	v, err := format.VersionNamed(name)
 	switch {
@@ -93,6 +94,7 @@ func Attributes(v *format.Version, fields []format.Field) ([]format.Field, error
 			return nil, fmt.Errorf("%q occurs twice, with different values", name)
 		}
 		if !readable {
+			// Add the prefix until the name is free, as the sender may have used it too.
 			for values[name] != nil {
 				name = RawPrefix + name
 			}
@@ -106,13 +108,21 @@ func Attributes(v *format.Version, fields []format.Field) ([]format.Field, error
 // RawPrefix starts the name of an extension that keeps the text of an unreadable attribute.
 const RawPrefix = "raw"
 
+// WasRepeated reports whether the extension called name is missing from a received
+// event because it was sent several times, with different values.
+func WasRepeated(extensions ceattr.Extensions, name string) bool {
+	values, _ := extensions.Get(RawPrefix + name)
+	return strings.HasPrefix(values.String(), "[")
+}
+
 // isIdentity reports whether an event cannot be handled without knowing this attribute.
 func isIdentity(name string) bool {
 	return name == "specversion" || name == "id" || name == "source" || name == "type"
 }
 
-// onlyValue returns the value of an attribute, given the different ones that were
-// sent. If it cannot be told, the result has the text to keep: of several, a JSON array.
+// onlyValue returns the value of an attribute, given the different values that were sent.
+// If there are several, or the one is an unreadable time, readable is false and value is the
+// text to keep instead: a JSON array of the values, or the time as it was sent.
 func onlyValue(name string, sent []ceattr.Value) (value ceattr.Value, readable bool) {
 	if len(sent) > 1 {
 		elements := make([]string, len(sent))
@@ -122,7 +132,7 @@ func onlyValue(name string, sent []ceattr.Value) (value ceattr.Value, readable b
 		return ceattr.String("[" + strings.Join(elements, ",") + "]"), false
 	}
 	if text := sent[0].String(); name == "time" && text != "" {
-		normal, readable := rfc3339(text)
+		normal, readable := toRFC3339(text)
 		return ceattr.String(cmp.Or(normal, text)), readable
 	}
 	return sent[0], true
@@ -155,7 +165,8 @@ func extensionsOf01(field format.Field) (members []format.Field, ok bool) {
 	}
 	err := format.JSON.Read([]byte(field.Value.String()), func(object *format.Document) error {
 		members = slices.Clone(object.Fields)
-		ok = !object.HasPayload() && !slices.ContainsFunc(members, func(f format.Field) bool { return version01.IsCore(f.Name) })
+		hasCoreName := slices.ContainsFunc(members, func(f format.Field) bool { return version01.IsCore(f.Name) })
+		ok = !object.HasPayload() && !hasCoreName
 		return nil
 	})
 	return members, ok && err == nil

@@ -20,22 +20,25 @@ func CorrectText(text string) string {
 	return percentEncode(text, ceattr.AllowedInString)
 }
 
-// CorrectURI returns text as a valid URI-reference. It percent-encodes the characters that no
-// URI can hold. If that is not enough, as for "10.0.0.1:80", it encodes the punctuation too.
+// CorrectURI returns text as a URI-reference that strict receivers accept. It percent-encodes the
+// characters that no URI can hold. If that is not enough, as for "10.0.0.1:80", it encodes punctuation too.
 func CorrectURI(text string) string {
+	const unreserved = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~"
+	const punctuation = "/?@!$&'()*+,;="
+	encodeAllBut := func(kept string) string {
+		return percentEncode(text, func(r rune) bool { return strings.ContainsRune(kept, r) })
+	}
 	if ceattr.KindURIRef.Check(text) == nil {
 		return text
 	}
-	const unreserved = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~"
-	const punctuation = "/?@!$&'()*+,;="
-	for _, kept := range []string{unreserved + punctuation + ":#%", unreserved + punctuation + ":", unreserved + "/"} {
-		encoded := percentEncode(text, func(r rune) bool { return strings.ContainsRune(kept, r) })
+	for _, kept := range []string{punctuation + ":#%", punctuation + ":", "/"} {
+		encoded := encodeAllBut(unreserved + kept)
 		// net/url, and so sdk-go, refuses escapes in a host although RFC 3986 allows them.
 		if _, err := url.Parse(encoded); err == nil && ceattr.KindURIRef.Check(encoded) == nil {
 			return encoded
 		}
 	}
-	return percentEncode(text, func(r rune) bool { return strings.ContainsRune(unreserved, r) })
+	return encodeAllBut(unreserved)
 }
 
 func percentEncode(text string, keep func(rune) bool) string {
@@ -43,7 +46,8 @@ func percentEncode(text string, keep func(rune) bool) string {
 	var encoded []byte
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
-		if isUTF8 := r != utf8.RuneError || size > 1; isUTF8 && keep(r) {
+		isUTF8 := r != utf8.RuneError || size > 1
+		if isUTF8 && keep(r) {
 			encoded = append(encoded, text[:size]...)
 		} else {
 			for _, c := range []byte(text[:size]) {
@@ -72,15 +76,15 @@ type Names struct {
 
 // NewNames returns the Names for an event with the given extensions.
 func NewNames(extensions ceattr.Extensions) Names {
-	n := Names{map[string]bool{}, map[string]int{}}
+	n := Names{taken: map[string]bool{}, lastNumber: map[string]int{}}
 	for name := range extensions.All() {
 		n.taken[name] = true
 	}
 	return n
 }
 
-// Correct keeps the letters and digits of name. It puts "ext" before a name that
-// is then empty or reserved, and a number, from 2, after one that is taken.
+// Correct returns the letters and digits of name. If that is empty or reserved, it puts
+// "ext" before it. If another extension has that name, it adds a number, starting with 2.
 func (n Names) Correct(name string) string {
 	base := strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {

@@ -3,10 +3,10 @@
 //
 // A receiver cannot fix the producer that calls it, and a refusal loses the
 // event. So an envelope is refused only if it cannot be parsed, or if its id,
-// source, type or version cannot be told. Nothing is guessed: text that cannot
-// be read as its attribute is kept in an extension whose name starts with "raw".
+// source, type or version is missing or ambiguous. Nothing is guessed: a value
+// that cannot be read is kept as text, in an extension whose name starts with "raw".
 //
-// The strict readers run first, and turn to this package for what they do not know:
+// The strict readers run first, and use this package for what they cannot read:
 //
 //   - message.go finds the event among unusual headers and in unusual bodies.
 //   - attributes.go and time.go rewrite unusual attributes as usual ones.

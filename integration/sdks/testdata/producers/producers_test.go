@@ -117,6 +117,8 @@ func attribute(e *runtime.Event, name string) string {
 		return e.ID
 	case "source":
 		return e.Source
+	case "dataschema":
+		return e.DataSchema
 	case "subject":
 		return e.Subject
 	case "time":
@@ -170,21 +172,30 @@ func TestCases(t *testing.T) {
 					t.Errorf("%s is %q, want %q", name, got, want)
 				}
 			}
-
-			encoded, err := e.Encode()
-			if err != nil {
-				t.Fatal(err)
-			}
-			for when, forwarded := range map[string]*runtime.Event{
-				"forwarded":                    throughSDK(t, e.Raw()),
-				"forwarded in structured mode": throughSDK(t, e.Raw(), cehttp.WithStructured()),
-				"encoded again":                throughSDK(t, encoded),
-			} {
-				if err := mux.Handle(t.Context(), forwarded); err != nil {
-					t.Fatalf("%s: %v", when, err)
-				}
-				c.checkPayload(t, when, <-handled)
-			}
+			c.checkForwarding(t, e)
 		})
+	}
+}
+
+// checkForwarding sends e on in each way that a handler can, and checks that its payload arrives.
+func (c producerCase) checkForwarding(t *testing.T, e typedEvent) {
+	encoded, err := e.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	handled := make(chan typedEvent, 1)
+	mux := newMux(handled)
+	for when, forwarded := range map[string]*runtime.Event{
+		"forwarded":                    throughSDK(t, e.Raw()),
+		"forwarded in structured mode": throughSDK(t, e.Raw(), cehttp.WithStructured()),
+		"encoded again":                throughSDK(t, encoded),
+	} {
+		if err := mux.Handle(t.Context(), forwarded); err != nil {
+			t.Fatalf("%s: %v", when, err)
+		}
+		c.checkPayload(t, when, <-handled)
+		if got, want := forwarded.Extensions.Len(), e.Raw().Extensions.Len(); got < want {
+			t.Errorf("%s, the event has %d extensions, want at least %d", when, got, want)
+		}
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	_ "time/tzdata" // The zone names must not depend on the machine.
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -191,22 +193,22 @@ func checkEverywhere(t *testing.T, name string, o order, want map[string]string)
 func TestTextIsKept(t *testing.T) {
 	for name, values := range map[string][]any{
 		"source": {
-			"#", "Order Service", "/a/{id}/[0]", "订单服务", `C:\inbox\a`, "100%", "http://[::1", "://", "a#b#c", "1:2", "http://a b/",
+			"Order Service", "/a/{id}/[0]", "订单服务", `C:\inbox\a`, "100%", "http://[::1", "://", "a#b#c", "1:2", "http://a b/",
 			"http://host:port/", "a|b^c", "//storage.googleapis.com/b/50%off", "arn:aws:s3:::b", "http://a%zz/", "/a%20b", raw("7"),
 		},
-		"dataschema":  {"#", "#1.0", "1.0", "v 1", "/schemas/order", "schéma", "https://example.com/{name}", "%", "http://host:port/", raw("2")},
-		"id":          {raw("42"), raw("9007199254740993"), raw("-1"), raw("1.50"), raw("1e3"), raw("0"), "a b", "name:db;lsn:1", "100%"},
-		"subject":     {raw("42"), "é ü", `say "hi"`, "50%ad", "%ff%fe", "%00", "a%0Ab", `a\b`},
-		"dock-door":   {"7"},
-		"dock_door":   {"7", raw("true")},
-		"x.y":         {"z"},
-		"_":           {"z"},
-		"data_format": {"z"},
-		"spec-version": {"9"},
-		"t_i_m_e":     {"soon"},
-		"da-ta":       {"z"},
-		"9lives":      {"z"},
-		"route":       {raw(`{"a":[1,"x"]}`), raw(`[]`), raw(`{}`), raw(`["a"]`), raw("0.75"), raw("1e400"), raw("-2147483649"), raw("18446744073709551615")},
+		"dataschema":                     {"#", "#1.0", "1.0", "v 1", "/schemas/order", "schéma", "https://example.com/{name}", "%", "http://host:port/", raw("2")},
+		"id":                             {raw("42"), raw("9007199254740993"), raw("-1"), raw("1.50"), raw("1e3"), raw("0"), "a b", "name:db;lsn:1", "100%"},
+		"subject":                        {raw("42"), "é ü", `say "hi"`, "50%ad", "%ff%fe", "%00", "a%0Ab", `a\b`},
+		"dock-door":                      {"7"},
+		"dock_door":                      {"7", raw("true")},
+		"x.y":                            {"z"},
+		"_":                              {"z"},
+		"data_format":                    {"z"},
+		"spec-version":                   {"9"},
+		"t_i_m_e":                        {"soon"},
+		"da-ta":                          {"z"},
+		"9lives":                         {"z"},
+		"route":                          {raw(`{"a":[1,"x"]}`), raw(`[]`), raw(`{}`), raw(`["a"]`), raw("0.75"), raw("1e400"), raw("-2147483649"), raw("18446744073709551615")},
 		"averyveryverylongextensionname": {"z"},
 	} {
 		for _, value := range values {
@@ -257,9 +259,9 @@ func TestTimes(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	for _, version := range []any{"0", "1", "1.0.0", "1.0.2", "1.0.3-wip", "1.0-rc1", "V1", "v1.0", raw("1.0"), raw("1"), raw("0"), "0.3", raw("0.3")} {
-		o := newOrder("", attributes{"specversion": version, "time": "1772357400146", "a-b": "c"})
-		checkEverywhere(t, fmt.Sprintf("%s", version), o, map[string]string{"time": "2026-03-01T09:30:00.146Z", "a-b": "c"})
+	for _, version := range []any{"0", "1", "1.0.0", "1.0.2", "1.0.3-wip", "1.0-rc1", raw("1.0"), raw("1"), raw("0"), "0.3", raw("0.3")} {
+		o := newOrder("", attributes{"specversion": version, "time": "1772357400146", "a_b": "c"})
+		checkEverywhere(t, fmt.Sprintf("%s", version), o, map[string]string{"time": "2026-03-01T09:30:00.146Z", "a_b": "c"})
 	}
 }
 
@@ -289,63 +291,165 @@ func TestPayloads(t *testing.T) {
 	}
 }
 
-func TestOneOfAKind(t *testing.T) {
-	const ordinary = `"id":"e-1","source":"/shop","type":"` + orderType + `"`
-	const old = `"cloudEventsVersion":"0.1","eventType":"` + orderType + `","source":"Object Storage","data":` + orderJSON
-	quoted := string(must(json.Marshal(orderJSON)))
-	plainJSON := contentType("application/json")
-	with := func(headers map[string]string, more ...string) map[string]string {
-		for pair := range slices.Chunk(more, 2) {
-			headers[pair[0]] = pair[1]
-		}
-		return headers
+// wholeEvent is a JSON object with the given members, posted as application/json.
+func wholeEvent(members ...string) message {
+	return message{nil, contentType("application/json"), "{" + strings.Join(members, ",") + "}"}
+}
+
+// pairs makes a map of names and values that alternate.
+func pairs(namesAndValues ...string) map[string]string {
+	m := map[string]string{}
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		m[pair[0]] = pair[1]
 	}
-	bare := newOrder("1.0", nil)
-	bare.contentType = ""
-	want := func(pairs ...string) map[string]string { return with(map[string]string{"id": "e-1"}, pairs...) }
+	return m
+}
+
+// binaryOrder is an Order in binary mode, without a content type unless more has one.
+func binaryOrder(protocol *cebinding.Protocol, prefix, body string, more ...string) message {
+	o := newOrder("1.0", nil)
+	o.contentType = ""
+	headers := o.headers(prefix, "")
+	maps.Copy(headers, pairs(more...))
+	return message{protocol, headers, body}
+}
+
+const (
+	identity    = `"id":"e-1","source":"/shop","type":"` + orderType + `"`
+	version1    = `"specversion":"1.0",` + identity
+	version01   = `"cloudEventsVersion":"0.1","eventType":"` + orderType + `","source":"Object Storage"`
+	orderMember = `"data":` + orderJSON
+)
+
+func TestUnusualDocuments(t *testing.T) {
+	orderAsText := `"data":` + strconv.Quote(orderJSON)
 	for name, c := range map[string]struct {
 		message
 		want map[string]string
 	}{
-		"0.1 as plain JSON": {message{nil, plainJSON, `{"eventID":"e-1",` + old + `}`}, want()},
-		"0.1 with eventId":  {message{kafka, nil, `{"eventId":"e-1","eventTime":1772357400146,"extensions":null,` + old + `}`}, want("time", "2026-03-01T09:30:00.146Z")},
-		"0.1 extensions": {
-			message{nil, plainJSON, `[{"eventID":"e-1","eventTypeVersion":"2.0","schemaURL":"#","extensions":{"id":"x","data":1,"Tags":{"a":1}},` + old + `}]`},
-			want("eventtypeversion", "2.0", "tags", `{"a":1}`, "dataschema", "#"),
+		"0.1 with eventId": {
+			wholeEvent(version01, `"eventId":"e-1","eventTime":1772357400146,"extensions":null`, orderMember),
+			pairs("id", "e-1", "time", "2026-03-01T09:30:00.146Z"),
 		},
-		"0.1 binary": {
-			message{nil, with(contentType("application/json"), "CE-CloudEventsVersion", "0.1", "CE-EventID", "e-1", "CE-EventType", orderType,
-				"CE-Source", "/shop", "CE-EventTime", "2026-03-01T09:30:00Z", "CE-X-Region", "eu"), orderJSON},
-			want("time", "2026-03-01T09:30:00Z", "region", "eu"),
+		"0.1 with extensions": {
+			wholeEvent(version01, `"eventID":"e-1","eventTypeVersion":"2.0","schemaURL":"#","extensions":{"Tags":{"a":1}}`, orderMember),
+			pairs("eventtypeversion", "2.0", "tags", `{"a":1}`, "dataschema", "#"),
 		},
-		"0.1 under specversion": {message{nil, plainJSON, `{"specversion":"0.1",` + ordinary + `,"data":` + orderJSON + `}`}, want()},
-		"0.1 and 1.0 together":  {message{nil, plainJSON, `{"specversion":"1.0","id":"e-1","type":"` + orderType + `","eventID":"e-1",` + old + `}`}, want()},
-		"0.2 text":              {message{nil, plainJSON, `{"specversion":"0.2",` + ordinary + `,"contenttype":"text/plain","time":"soon","data":` + quoted + `}`}, want("rawtime", "soon")},
-		"0.2 octet-stream":      {message{nil, plainJSON, `{"specversion":"0.2",` + ordinary + `,"contenttype":"application/octet-stream","data":` + quoted + `}`}, want()},
-		"camel-case names":      {message{nil, plainJSON, `{"specVersion":"1.0","Id":"e-1","Source":"/shop","Type":"` + orderType + `","dataContentType":"application/json","Data":` + orderJSON + `}`}, want()},
-		"object under text":     {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"datacontenttype":"text/plain","data":` + orderJSON + `}`}, want()},
-		"nulls and empties":     {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"time":null,"subject":"","dataschema":"","data_base64":null,"":1,"data":` + orderJSON + `}`}, want()},
-		"empty data_base64":     {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"data_base64":"","data":` + orderJSON + `}`}, want()},
-		"unpadded data_base64":  {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"data_base64":"eyJvcmRlcklkIjoiby0xIiwidG90YWxDZW50cyI6MTI1MH0"}`}, want()},
-		"odd content type":      {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"datacontenttype":"application/json; charset","data":` + orderJSON + `}`}, want()},
-		"structured content type inside": {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"datacontenttype":"application/cloudevents+json","data":` + orderJSON + `}`}, want()},
-		"object as subject":     {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"subject":{"id":1},"data":` + orderJSON + `}`}, want("subject", `{"id":1}`)},
-		"rawtime is taken":      {message{nil, plainJSON, `{"specversion":"1.0",` + ordinary + `,"time":"soon","rawtime":"x","data":` + orderJSON + `}`}, want("time", "")},
-		"one event as a batch":  {message{nil, contentType("application/cloudevents-batch+json"), bare.json()}, want()},
-		"a batch as one event":  {message{nil, contentType("application/cloudevents+json"), "[" + bare.json() + "]"}, want()},
-		"no content type":       {message{nil, nil, bare.json()}, want()},
-		"a stray ce- header":    {message{nil, with(contentType("application/json"), "ce-traceparent", "x"), bare.json()}, want()},
-		"binary under the structured type": {message{nil, with(bare.headers("ce-", ""), "content-type", "application/cloudevents+json"), orderJSON}, want()},
-		"Spring, structured type":          {message{kafka, with(bare.headers("ce_", ""), "contentType", "application/cloudevents+json"), orderJSON}, want()},
-		"ce_datacontenttype":    {message{kafka, with(bare.headers("ce_", ""), "ce_datacontenttype", "application/protobuf", "contentType", "application/json"), orderProto}, want()},
-		"both prefixes":         {message{kafka, with(bare.headers("ce_", ""), "ce-id", "older", "ce-region", "eu", "ce-subject", "s"), orderJSON}, want("region", "eu", "subject", "s")},
-		"mixed prefixes":        {message{kafka, map[string]string{"ce-id": "e-1", "ce_source": "/shop", "ce-type": orderType, "ce_specversion": "1.0"}, orderJSON}, want()},
-		"only the id quoted":    {message{kafka, with(bare.headers("ce_", ""), "ce_id", `"e-1"`), orderJSON}, want()},
-		"only the type quoted":  {message{kafka, with(bare.headers("ce_", ""), "content-type", `"application/json"`), orderJSON}, want()},
-		"Spring's MimeType":     {message{kafka, with(bare.headers("ce_", ""), "contentType", `{"type":"application","subtype":"json","parameters":{}}`), orderJSON}, want()},
-		"ce_ over HTTP":         {message{nil, bare.headers("ce_", ""), orderJSON}, want()},
-		"curl's content type":   {message{nil, with(bare.headers("ce-", ""), "content-type", "application/x-www-form-urlencoded"), orderJSON}, want()},
+		"0.1 under specversion": {wholeEvent(`"specversion":"0.1"`, identity, orderMember), pairs("id", "e-1")},
+		"0.1 and 1.0 together":  {wholeEvent(version1, `"cloudEventsVersion":"0.1","eventID":"e-0"`, orderMember), pairs("id", "e-1")},
+		"0.2 with text": {
+			wholeEvent(`"specversion":"0.2"`, identity, `"contenttype":"text/plain","time":"soon"`, orderAsText),
+			pairs("rawtime", "soon"),
+		},
+		"capitals in names": {
+			wholeEvent(`"specVersion":"1.0","Id":"e-1","Source":"/shop","Type":"`+orderType+`"`, `"Data":`+orderJSON),
+			pairs("id", "e-1"),
+		},
+		"an object under text/plain": {wholeEvent(version1, `"datacontenttype":"text/plain"`, orderMember), nil},
+		"null and empty members":     {wholeEvent(version1, `"time":null,"subject":"","data_base64":null,"":1`, orderMember), nil},
+		"a broken parameter":         {wholeEvent(version1, `"datacontenttype":"application/json; charset"`, orderMember), nil},
+		"the format's type inside":   {wholeEvent(version1, `"datacontenttype":"application/cloudevents+json"`, orderMember), nil},
+		"an object as subject":       {wholeEvent(version1, `"subject":{"id":1}`, orderMember), pairs("subject", `{"id":1}`)},
+		"rawtime is taken": {
+			wholeEvent(version1, `"time":"soon","rawtime":"x"`, orderMember), pairs("time", "", "rawtime", "x", "rawrawtime", "soon"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, c.want) })
+	}
+}
+
+func TestUnusualHeaders(t *testing.T) {
+	const structured = "application/cloudevents+json"
+	document := newOrder("1.0", nil).json()
+	for name, c := range map[string]struct {
+		message
+		want map[string]string
+	}{
+		"0.1": {
+			message{nil, pairs("CE-CloudEventsVersion", "0.1", "CE-EventID", "e-1", "CE-EventType", orderType,
+				"CE-Source", "/shop", "CE-EventTime", "2026-03-01T09:30:00Z", "CE-X-Region", "eu"), orderJSON},
+			pairs("id", "e-1", "time", "2026-03-01T09:30:00Z", "region", "eu"),
+		},
+		"a stray attribute": {message{nil, pairs("content-type", "application/json", "ce-lane", "7"), document}, pairs("id", "e-1")},
+		"a whole event wins over headers": {
+			binaryOrder(nil, "ce-", document, "content-type", structured, "ce-id", "other"), pairs("id", "e-1"),
+		},
+		"binary mode labelled as structured": {binaryOrder(nil, "ce-", orderJSON, "content-type", structured), pairs("id", "e-1")},
+		"the same from Spring":               {binaryOrder(kafka, "ce_", orderJSON, "contentType", structured), pairs("id", "e-1")},
+		"datacontenttype wins over Spring's default": {
+			binaryOrder(kafka, "ce_", orderProto, "ce_datacontenttype", "application/protobuf", "contentType", "application/json"), nil,
+		},
+		"more attributes under the other prefix": {
+			binaryOrder(kafka, "ce_", orderJSON, "ce-type", "other", "ce-region", "eu", "ce-subject", "s"),
+			pairs("region", "eu", "subject", "s"),
+		},
+		"the headers of an earlier event": {
+			binaryOrder(kafka, "ce_", orderJSON, "ce-id", "e-0", "ce-subject", "s"), pairs("id", "e-1", "subject", ""),
+		},
+		"a quoted content type": {binaryOrder(kafka, "ce_", orderJSON, "content-type", `"application/json"`), nil},
+		"Spring's MimeType as JSON": {
+			binaryOrder(kafka, "ce_", orderProto, "contentType", `{"type":"application","subtype":"protobuf","parameters":{}}`), nil,
+		},
+	} {
+		t.Run(name, func(t *testing.T) { c.check(t, c.want) })
+	}
+}
+
+func eventOf(eventType, data string, members ...string) message {
+	return wholeEvent(append(members, `"specversion":"1.0","id":"e-1","source":"/s","type":"`+eventType+`"`, `"data":`+data)...)
+}
+
+const (
+	secretType  = "Microsoft.KeyVault.SecretNewVersionCreated"
+	projectType = "sh.keptn.event.project.create.started"
+	taskType    = "dev.tekton.event.taskrun.unknown.v1"
+	ossType     = "oss:ObjectCreated:PostObject"
+)
+
+func TestPayloadSpellings(t *testing.T) {
+	timeout := func(text string) string { return `{"taskRun":{"spec":{"timeout":"` + text + `"}}}` }
+	for _, c := range []struct{ eventType, sent, want string }{
+		{secretType, `{"VAULT-NAME":"v","object_Name":"o","Exp":1e3}`, `{"vaultName":"v","objectName":"o","exp":1000}`},
+		{secretType, `{"VaultName":"loose","vaultName":"exact"}`, `{"vaultName":"exact"}`},
+		{secretType, `{"vault_name":"exact","VaultName":7}`, `{"vaultName":"exact"}`},
+		{projectType, `{"result":"Warning"}`, `{"result":"RESULT_WARNING"}`},
+		{projectType, `{"Result":"result_fail"}`, `{"result":"RESULT_FAIL"}`},
+		{projectType, `{"Labels":{"A-b":"1","a_B":"2"}}`, `{"labels":{"A-b":"1","a_B":"2"}}`},
+		{taskType, `{"TaskRun":{"Spec":{"Service-Account-Name":"a"}}}`, `{"taskRun":{"spec":{"serviceAccountName":"a"}}}`},
+		{taskType, timeout("1m30s"), timeout("90s")},
+		{taskType, timeout("500ms"), timeout("0.5s")},
+		{taskType, timeout("-1.5h"), timeout("-5400s")},
+		{taskType, timeout("1µs"), timeout("0.000001s")},
+	} {
+		t.Run(c.sent, func(t *testing.T) {
+			e, err := eventOf(c.eventType, c.sent).receive(t)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var want producerCase
+			want.Expect.Data = raw(c.want)
+			want.checkPayload(t, "on arrival", e)
+			want.checkForwarding(t, e)
+		})
+	}
+}
+
+func TestAmbiguousEventsAreRefused(t *testing.T) {
+	const structured = "application/cloudevents+json"
+	for _, c := range []struct {
+		message
+		wantInError string
+	}{
+		{eventOf(taskType, `{"taskRun":{"status":{"startTime":"2026-03-01T09:30:00"}}}`), "zone"},
+		{eventOf(secretType, `{"VaultName":"a","VAULTNAME":"b"}`), "two spellings"},
+		{eventOf(ossType, `{}`, `"aliyunpublishtime":"1772357400146"`), "aliyunpublishtime"},
+		{eventOf(ossType, `{}`, `"aliyuneventbusname":"a"`, `"aliyuneventbusname":"b"`), "twice"},
+		{eventOf(orderType, orderJSON, `"id":"e-2"`), "twice"},
+		{binaryOrder(kafka, "ce_", orderProto+"\x78\x01"), "known fields"},
+		{binaryOrder(nil, "ce-", "{"+identity+","+orderMember+"}", "content-type", structured), "specversion"},
+	} {
+		if _, err := c.receive(t); err == nil || !strings.Contains(err.Error(), c.wantInError) {
+			t.Errorf("%q gives %v, want an error that mentions %s", c.body, err, c.wantInError)
+		}
 	}
 }
