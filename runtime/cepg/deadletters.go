@@ -49,10 +49,11 @@ func (s letterStore) List(ctx context.Context) iter.Seq2[cedelivery.DeadLetter, 
 
 // page returns the next letters after one number and up to another, and the number of the last.
 func (s letterStore) page(ctx context.Context, after, through int64) (page []cedelivery.DeadLetter, number int64, err error) {
+	var letter cedelivery.DeadLetter
+	rows := newRowScanner(&number, &letter.Cause, &letter.Attempts, &letter.Time, &letter.Origin)
 	err = s.db.query(ctx, func(result scanner) error {
-		var r row
-		var letter cedelivery.DeadLetter
-		if err := r.scan(result, &number, &letter.Cause, &letter.Attempts, &letter.Time, &letter.Origin); err != nil {
+		r, err := rows.scan(result)
+		if err != nil {
 			return err
 		}
 		letter.ID, letter.Cause = strconv.FormatInt(number, 10), unquote(letter.Cause)

@@ -35,29 +35,33 @@ func (m *member) wanted() *wanted {
 	return w
 }
 
-// fetch adds one batch to the feed. It returns how long to wait if there was none.
+// fetch adds one batch to the feed. It returns how long to wait before the next call.
 func (s *session) fetch(ctx context.Context, m *member) (delay time.Duration, err error) {
-	roomCtx, cancel := context.WithTimeout(ctx, coordinateInterval)
-	room, ok := s.feed.Room(roomCtx)
-	cancel()
-	if !ok {
-		return 0, nil
-	}
-	limit := cedelivery.Load{Events: min(room.Events, batchLimit.Events), Bytes: min(room.Bytes, batchLimit.Bytes)}
 	w := m.wanted()
-	switch {
-	case len(w.partitions) == 0:
+	if len(w.partitions) == 0 {
 		return coordinateInterval, nil
+	}
+	// This comes before the wait for room, so that the server works while the handlers do.
+	if s.log.head <= w.cursors.lowest() {
+		if err := s.log.advance(ctx); err != nil {
+			return 0, err
+		}
+	}
+	if s.log.head <= w.cursors.lowest() && len(w.inherited) == 0 && !s.hasResent {
+		return s.log.pollDelay(), nil
+	}
+
+	roomCtx, cancel := context.WithTimeout(ctx, coordinateInterval)
+	defer cancel()
+	room, ok := s.feed.Room(roomCtx)
+	limit := cedelivery.Load{Events: min(room.Events, batchLimit.Events), Bytes: min(room.Bytes, batchLimit.Bytes)}
+	switch {
+	case !ok:
+		return 0, nil
 	case len(w.inherited) > 0:
 		return 0, s.fetchInherited(ctx, m, w, limit)
 	case s.hasResent:
 		return 0, s.fetchResent(ctx, m, w, limit)
-	}
-
-	if s.log.head <= w.cursors.lowest() {
-		if err := s.log.advance(ctx); err != nil || s.log.head <= w.cursors.lowest() {
-			return s.log.pollDelay(), err
-		}
 	}
 	entries, through, err := s.log.read(ctx, &w.cursors, limit)
 	if err != nil {
@@ -77,7 +81,7 @@ var selectInherited = withinBytes(entryColumns,
 func (s *session) fetchInherited(ctx context.Context, m *member, w *wanted, limit cedelivery.Load) error {
 	slices.Sort(w.inherited)
 	positions := w.inherited[:min(len(w.inherited), limit.Events)]
-	entries, err := s.db.readEntries(ctx, selectInherited, limit.Bytes, s.cfg.Topic, array(positions))
+	entries, err := s.db.readEntries(ctx, len(positions), selectInherited, limit.Bytes, s.cfg.Topic, array(positions))
 	if err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ var selectResent = withinBytes(entryColumns, `
 	ORDER BY number LIMIT $5`)
 
 func (s *session) fetchResent(ctx context.Context, m *member, w *wanted, limit cedelivery.Load) error {
-	entries, err := s.db.readEntries(ctx, selectResent, limit.Bytes, s.group, array(w.partitions), array(w.heldResent), limit.Events)
+	entries, err := s.db.readEntries(ctx, 0, selectResent, limit.Bytes, s.group, array(w.partitions), array(w.heldResent), limit.Events)
 	if err != nil {
 		return err
 	}

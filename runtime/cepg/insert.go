@@ -2,6 +2,7 @@ package cepg
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -64,6 +65,37 @@ func insertion(topic string, due time.Time, rows []row) (statement string, args 
 		return now, append(args, topic)
 	}
 	return later, append(args, topic, due)
+}
+
+// copier is a querier that has PostgreSQL's COPY. For more than a few rows, that
+// takes much less work than an INSERT, on both sides.
+type copier interface {
+	copy(ctx context.Context, table string, columns []string, count int, values func(index int) []any) error
+}
+
+const minRowsToCopy = 20
+
+func copyRows(ctx context.Context, c copier, topic string, due time.Time, rows []row) error {
+	table, columns := "staged", strings.Split(eventColumns+", topic", ", ")
+	// The values point into r, which spares an allocation for each.
+	var r row
+	var size int
+	values := []any{&size, &r.partition, &r.eventType, &r.source, &r.id, &r.attributes, nil, nil, topic}
+	const data, binaryData = 6, 7
+	if !due.IsZero() {
+		table, columns, values = "scheduled", append(columns, "due_at"), append(values, due)
+	}
+	return c.copy(ctx, table, columns, len(rows), func(index int) []any {
+		r = rows[index]
+		size, values[data], values[binaryData] = r.size(), nil, nil
+		switch r.payloadForm() {
+		case textPayload:
+			values[data] = r.payload
+		case binaryPayload:
+			values[binaryData] = r.payload
+		}
+		return values
+	})
 }
 
 // arguments returns the values of eventColumns.

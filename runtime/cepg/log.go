@@ -88,13 +88,15 @@ type entry struct {
 
 const entryColumns = scannedColumns + `, position, size`
 
-// readEntries runs a query for entryColumns.
-func (db *DB) readEntries(ctx context.Context, statement string, args ...any) ([]entry, error) {
-	var entries []entry
-	err := db.query(ctx, func(result scanner) error {
-		entries = append(entries, entry{})
-		e := &entries[len(entries)-1]
-		return e.scan(result, &e.position, &e.storedSize)
+// readEntries runs a query for entryColumns, which is likely to give so many rows.
+func (db *DB) readEntries(ctx context.Context, expected int, statement string, args ...any) ([]entry, error) {
+	entries := make([]entry, 0, expected)
+	var e entry
+	rows := newRowScanner(&e.position, &e.storedSize)
+	err := db.query(ctx, func(result scanner) (err error) {
+		e.row, err = rows.scan(result)
+		entries = append(entries, e)
+		return err
 	}, statement, args...)
 	return entries, err
 }
@@ -124,7 +126,8 @@ func (c *cursors) array() string {
 func (l *topicLog) read(ctx context.Context, from *cursors, limit cedelivery.Load) (entries []entry, through int64, err error) {
 	after := from.lowest()
 	through = min(l.head, after+int64(limit.Events))
-	entries, err = l.db.readEntries(ctx, `SELECT `+entryColumns+` FROM cloudevents.read_log($1, $2, $3, $4::text::bigint[], $5)`,
+	entries, err = l.db.readEntries(ctx, int(through-after),
+		`SELECT `+entryColumns+` FROM cloudevents.read_log($1, $2, $3, $4::text::bigint[], $5)`,
 		l.topic, after, through, from.array(), limit.Bytes)
 	size := 0
 	for i := range entries {

@@ -91,6 +91,7 @@ type pgxQuerier struct {
 	target interface {
 		Exec(ctx context.Context, statement string, args ...any) (pgconn.CommandTag, error)
 		Query(ctx context.Context, statement string, args ...any) (pgx.Rows, error)
+		CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
 	}
 }
 
@@ -111,4 +112,10 @@ func (q pgxQuerier) query(ctx context.Context, eachRow func(scanner) error, stat
 		}
 	}
 	return rows.Err()
+}
+
+func (q pgxQuerier) copy(ctx context.Context, table string, columns []string, count int, values func(int) []any) error {
+	rows := pgx.CopyFromSlice(count, func(index int) ([]any, error) { return values(index), nil })
+	_, err := q.target.CopyFrom(ctx, pgx.Identifier{"cloudevents", table}, columns, rows)
+	return err
 }

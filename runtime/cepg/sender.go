@@ -111,7 +111,7 @@ func (s *Sender) store(ctx context.Context, rows []row) error {
 	if tx != nil {
 		tx.Lock()
 		defer tx.Unlock()
-		return s.db.explain(s.insert(ctx, tx, rows))
+		return s.db.explain(s.insert(ctx, tx.querier, rows))
 	}
 	return s.db.withConnection(ctx, func(conn connection) error {
 		if fitInStatement(rows) == len(rows) {
@@ -124,6 +124,9 @@ func (s *Sender) store(ctx context.Context, rows []row) error {
 func (s *Sender) insert(ctx context.Context, q querier, rows []row) error {
 	if err := s.db.recheckSchema(ctx, q); err != nil {
 		return err
+	}
+	if c, ok := q.(copier); ok && len(rows) >= minRowsToCopy {
+		return copyRows(ctx, c, s.topic, s.due, rows)
 	}
 	for len(rows) > 0 {
 		count := fitInStatement(rows)

@@ -54,10 +54,11 @@ func tail(ctx context.Context, db *DB, cfg TailConfig, yield func(cedelivery.Rec
 			return errors.New("the database has restarted")
 		}
 		var records []cedelivery.Record
+		var record cedelivery.Record
+		rows := newRowScanner(&position, &record.Time)
 		err := db.query(ctx, func(result scanner) error {
-			var r row
-			var record cedelivery.Record
-			if err := r.scan(result, &position, &record.Time); err != nil {
+			r, err := rows.scan(result)
+			if err != nil {
 				return err
 			}
 			record.Event, record.Err = r.event()
