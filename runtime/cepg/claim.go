@@ -29,6 +29,7 @@ type storedRetry struct {
 	Failures  int       `json:"failures,omitzero"`
 	NotBefore time.Time `json:"not_before,omitzero"`
 	Requested bool      `json:"requested,omitzero"`
+	Outage    bool      `json:"outage,omitzero"`
 	Crashes   int       `json:"crashes,omitzero"`
 }
 
