@@ -36,8 +36,8 @@ func (e *InvalidEventError) Error() string { return "invalid event: " + e.Err.Er
 // Unwrap returns the cause.
 func (e *InvalidEventError) Unwrap() error { return e.Err }
 
-// Concerns reports whether the error came from decoding event, and not from
-// some other event that a handler built or read.
+// Concerns reports whether the error came from decoding the given event, as opposed
+// to some other event that a handler built or read.
 func (e *InvalidEventError) Concerns(event *Event) bool {
 	return e.Received && e.ID == event.ID && e.Source == event.Source && e.Type == event.Type
 }

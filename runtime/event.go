@@ -29,8 +29,8 @@ type Value = ceattr.Value
 // Extensions is the set of an event's extension attributes.
 type Extensions = ceattr.Extensions
 
-// Attributes is the context of an event: everything but its payload. An empty
-// optional attribute is unset.
+// Attributes holds the context attributes of an event, which are everything but its
+// payload. An optional attribute that is empty counts as unset.
 //
 // SpecVersion says which version the sender used, and counts as 1.0 when empty.
 // The other fields always have their 1.0 meaning.

@@ -12,8 +12,9 @@ type Field = ceattr.Extension
 // ReadFields sets a from the fields of a received event, whose names are in lower
 // case. It is for transports and event formats; package cebinding calls it.
 //
-// It accepts what producers really send, and fails only if it cannot tell the event's
-// id, source, type or version. After an error, a has the attributes that could be read.
+// It accepts what producers really send. It fails only if the id, source, type or version is
+// missing or ambiguous, or if there are too many extensions. After an error, a has the
+// attributes that could be read.
 func ReadFields(a *Attributes, fields []Field) error {
 	v, err := lenient.Version(lenient.SpecVersion(fields))
 	if err != nil {
@@ -22,6 +23,7 @@ func ReadFields(a *Attributes, fields []Field) error {
 	if a.fill(v, fields) && a.check() == nil {
 		return nil
 	}
+	// The event departs from the specification, so rewrite its fields and read them again.
 	if fields, err = lenient.Attributes(v, fields); err != nil {
 		return err
 	}
@@ -38,7 +40,7 @@ func ReadFields(a *Attributes, fields []Field) error {
 // fill sets a from fields. It reports whether each name occurs once, and each core attribute has its type.
 func (a *Attributes) fill(v *format.Version, fields []Field) (wellFormed bool) {
 	*a, wellFormed = Attributes{}, true
-	var time, encoding string
+	var timeText, encoding string
 	extensions := make([]Field, 0, format.UsualFields)
 	for _, field := range fields {
 		var target *string
@@ -54,7 +56,7 @@ func (a *Attributes) fill(v *format.Version, fields []Field) (wellFormed bool) {
 		case "subject":
 			target = &a.Subject
 		case "time":
-			target = &time
+			target = &timeText
 		case v.ContentTypeName:
 			target = &a.DataContentType
 		case v.SchemaName:
@@ -64,26 +66,30 @@ func (a *Attributes) fill(v *format.Version, fields []Field) (wellFormed bool) {
 				extensions = append(extensions, field)
 				continue
 			}
-			target = &encoding // It describes the document, and not the event.
+			// This is datacontentencoding of version 0.3. The event does not keep it,
+			// as it only says how the payload was written in a document.
+			target = &encoding
 		}
 		kind := field.Value.Kind()
-		if *target != "" || kind == ceattr.KindBoolean || kind == ceattr.KindInteger || kind == format.KindJSON {
+		isText := kind != ceattr.KindBoolean && kind != ceattr.KindInteger && kind != format.KindJSON
+		if *target != "" || !isText {
 			wellFormed = false
 		}
 		*target = field.Value.String()
 	}
-	if time != "" {
+	if timeText != "" {
 		var err error
-		a.Time, err = ceattr.String(time).Timestamp()
+		a.Time, err = ceattr.String(timeText).Timestamp()
 		wellFormed = wellFormed && err == nil
 	}
 	a.Extensions = ceattr.NewExtensions(extensions...)
-	return wellFormed && a.SpecVersion != "" && a.Extensions.Len() == len(extensions)
+	namesAreUnique := a.Extensions.Len() == len(extensions)
+	return wellFormed && namesAreUnique && a.SpecVersion != ""
 }
 
-// AppendFields appends valid attributes to dst, under the names that they have in
-// the given version of the specification: "1.0", "0.3" or "0.2". What the version cannot
-// express is adapted. It is for transports and event formats; package cebinding calls it.
+// AppendFields appends the attributes, which have to be valid, to dst. It names them as the
+// given version of the specification does: "1.0", "0.3" or "0.2". An attribute that the version
+// does not allow is renamed. It is for transports and event formats; package cebinding calls it.
 func AppendFields(dst []Field, a *Attributes, specVersion string) ([]Field, error) {
 	v, err := format.VersionNamed(specVersion)
 	if err != nil {
@@ -117,33 +123,38 @@ func AppendFields(dst []Field, a *Attributes, specVersion string) ([]Field, erro
 	return dst, nil
 }
 
-// adaptSchema returns a schema attribute that is legal in v. Version 1.0 forbids a relative
-// reference, so there it becomes the extension schemaurl. Older versions make that the attribute again.
+// adaptSchema returns a schema attribute that is legal in v, and the extensions to send with it.
+// Version 1.0 forbids a relative reference, so there it becomes the extension schemaurl.
+// For an older version, that extension becomes the attribute again.
 func adaptSchema(v *format.Version, schema string, extensions Extensions) (string, Extensions) {
-	switch {
-	case schema == "":
-		if value, ok := extensions.Get(v.SchemaName); ok && value.String() != "" && v.SchemaKind.Check(value.String()) == nil {
-			extensions.Delete(v.SchemaName)
-			return value.String(), extensions
+	if schema == "" {
+		value, _ := extensions.Get(v.SchemaName)
+		if value.String() == "" || v.SchemaKind.Check(value.String()) != nil {
+			return "", extensions
 		}
-	case v.SchemaKind.Check(schema) == nil:
-	case format.IsTypeURL(schema):
-		return "https://" + schema, extensions // The scheme that google.protobuf.Any says to assume.
-	default:
-		name := format.V03.SchemaName
-		if _, taken := extensions.Get(name); taken {
-			name = unusedName(name, extensions)
-		}
-		extensions.Set(name, ceattr.URIRef(schema))
-		return "", extensions
+		extensions.Delete(v.SchemaName)
+		return value.String(), extensions
 	}
-	return schema, extensions
+	if v.SchemaKind.Check(schema) == nil {
+		return schema, extensions
+	}
+	if format.IsTypeURL(schema) {
+		return "https://" + schema, extensions // The scheme that google.protobuf.Any says to assume.
+	}
+	name := format.V03.SchemaName
+	if _, taken := extensions.Get(name); taken {
+		name = unusedName(name, extensions)
+	}
+	extensions.Set(name, ceattr.URIRef(schema))
+	return "", extensions
 }
 
-// unusedName renames an extension whose name cannot be used.
+// unusedName puts "ext" before name, as often as it takes to get a name that no extension has.
 func unusedName(name string, extensions Extensions) string {
-	for taken := true; taken; _, taken = extensions.Get(name) {
+	for {
 		name = "ext" + name
+		if _, taken := extensions.Get(name); !taken {
+			return name
+		}
 	}
-	return name
 }

@@ -19,8 +19,8 @@ func (e *PanicError) Error() string { return "handler panicked: " + e.Message }
 
 // Invoke calls h as a transport should: a panic comes back as a [*PanicError].
 //
-// The result ignored is true when the call returned nil only because a [Mux]
-// dropped e, as [Mux.IgnoreUnknown] tells it to, and no Mux found a handler for it.
+// The result ignored is true if the call succeeded without doing anything: a [Mux]
+// dropped e because of [Mux.IgnoreUnknown], and no other Mux had a handler for it.
 func Invoke(ctx context.Context, h Handler, e *Event) (ignored bool, err error) {
 	defer func() {
 		if value := recover(); value != nil {
@@ -56,6 +56,7 @@ func (c *invocation) Value(key any) any {
 	return c.Context.Value(key)
 }
 
+// noteRouting tells the innermost call to Invoke, if there is one, what a Mux did with the event.
 func noteRouting(ctx context.Context, routing uint32) {
 	if call, ok := ctx.Value(invocationKey{}).(*invocation); ok {
 		call.routing.Or(routing)

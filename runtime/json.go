@@ -10,15 +10,15 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
-// MarshalJSON writes e in the JSON event format of its own version, if it is
-// [Sendable]. The few payloads that 0.2 cannot carry in JSON make it a 1.0 event.
+// MarshalJSON writes e in the JSON event format of its own version. It refuses and corrects
+// events as [Sendable] does. If version 0.2 cannot carry the payload in JSON, it writes 1.0.
 func (e Event) MarshalJSON() ([]byte, error) {
 	valid, err := Sendable(&e)
 	if err != nil {
 		return nil, err
 	}
 	text, err := valid.writeJSON(valid.SpecVersion)
-	if errors.Is(err, format.ErrPayloadUnfit) {
+	if errors.Is(err, format.ErrPayloadUnsupported) {
 		return valid.writeJSON(format.V1.Name)
 	}
 	return text, err

@@ -11,8 +11,8 @@ import (
 
 // Handler processes received events, and is called concurrently.
 type Handler interface {
-	// Handle returns nil once e is dealt with. Any other result has e delivered
-	// again, unless it is [Permanent]. A handler may keep e and its payload.
+	// Handle returns nil once e is processed. If it returns an error, e is delivered again,
+	// unless the error is marked with [Permanent]. A handler may keep e and its payload.
 	Handle(ctx context.Context, e *Event) error
 }
 
@@ -37,7 +37,7 @@ type Mux struct {
 
 // routes holds the handlers of one event type.
 type routes struct {
-	// selected has a handler for some values of attribute.
+	// attribute is what the type's selectors look at, and selected maps its values to handlers.
 	attribute string
 	selected  map[string]Handler
 	// others takes the events that no selector matches. It may be nil.
@@ -48,7 +48,7 @@ type routes struct {
 func NewMux() *Mux { return &Mux{} }
 
 // Register routes events of one type to h. It panics if the type already has a
-// handler, which is how two schemas that claim one type are caught at start-up.
+// handler, so two schemas that declare the same type are found at start-up.
 func (m *Mux) Register(eventType string, h Handler) { m.RegisterSelected(eventType, Selector{}, h) }
 
 // RegisterSelected routes to h the events of one type that match selector. Events

@@ -65,7 +65,7 @@ func WithExtension[T ExtensionValue](name string, value T) EventOption {
 	return func(a *Attributes) { a.Extensions.Set(name, v) }
 }
 
-// Encoding is a way to write a payload, named by its content type.
+// Encoding is a way to write a payload. Its value is the payload's content type.
 type Encoding string
 
 // The encodings that generated code writes. It reads both, whatever the schema says.
@@ -84,8 +84,8 @@ type Cause interface{ attributes() Attributes }
 
 func (a Attributes) attributes() Attributes { return a }
 
-// CausedBy records that cause led to the new event. It sets causationid to the
-// cause's id, and correlationid to the cause's own or, at the start of a flow, to its id.
+// CausedBy records that cause led to the new event. It sets causationid to the cause's id,
+// and copies the cause's correlationid. If the cause has none, its id starts a new correlation.
 func CausedBy(cause Cause) EventOption {
 	parent := cause.attributes()
 	if parent.AsReceived != nil {
@@ -104,7 +104,7 @@ func CausedBy(cause Cause) EventOption {
 // DecodeOption changes how generated Decode and Receive functions read a payload.
 type DecodeOption func(*DecodeSettings)
 
-// DecodeSettings is what a [DecodeOption] changes, and what generated code reads.
+// DecodeSettings holds the effect of each [DecodeOption], for generated code to read.
 type DecodeSettings struct {
 	SkipRules           bool
 	RefuseUnknownFields bool

@@ -23,7 +23,8 @@ func Sendable(e *Event) (*Event, error) {
 	return e, nil
 }
 
-// corrected returns a copy of a in which each attribute that is still as it was received is valid.
+// corrected returns a copy of a with the producer's mistakes corrected. It leaves alone
+// any attribute that the program has changed since the event was received.
 func (a Attributes) corrected() Attributes {
 	received := a.AsReceived
 	a.AsReceived = nil
@@ -50,7 +51,7 @@ func (a Attributes) corrected() Attributes {
 		extensions = append(extensions, Field{Name: name, Value: value})
 	}
 
-	// What cannot stay in a core attribute moves to an extension.
+	// A value that cannot be made valid for its core attribute is kept in an extension.
 	keep := func(name string, value Value) {
 		if len(extensions) < format.MaxExtensions {
 			extensions = append(extensions, Field{Name: names.Correct(name), Value: value})

@@ -7,18 +7,18 @@ var ErrNilEvent = errors.New("the event is nil")
 
 // PrepareSend is the first step of a [Sender]: it converts every event of the
 // call before any is sent. If one cannot be converted, it returns a
-// [*SendError] that lists them all, so that a bad event never leaves a gap in
-// the middle of an ordered run.
+// [*SendError] that lists every event as not sent. Sending the others would
+// let them overtake the bad event, even if they share its partition key.
 //
-// In has to be a pointer type. It has no constraint so that one copy of the
-// code serves all generated event types.
+// In has to be a pointer type. It is not constrained to be one, because the compiler
+// would then make a copy of this function for each generated event type.
 func PrepareSend[In, Out any](events []In, convert func(In) (Out, error)) ([]Out, error) {
 	prepared := make([]Out, len(events))
-	var none In
+	var nilEvent In
 	var failures []SendFailure
 	for i, e := range events {
 		err := ErrNilEvent
-		if any(e) != any(none) {
+		if any(e) != any(nilEvent) {
 			prepared[i], err = convert(e)
 		}
 		if err == nil {

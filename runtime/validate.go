@@ -53,7 +53,7 @@ func (a *Attributes) check() error {
 		return fmt.Errorf("%s: %w", v.ContentTypeName, err)
 	}
 	if !format.CanWriteTime(a.Time) {
-		return errors.New("time: RFC 3339 has only the years 0000 to 9999")
+		return errors.New("time: the year has to be between 0000 and 9999, as RFC 3339 allows no others")
 	}
 	for name, value := range a.Extensions.All() {
 		err := v.CheckExtensionName(name)
@@ -67,7 +67,7 @@ func (a *Attributes) check() error {
 	return nil
 }
 
-// checkReadable applies the only rules by which a receiver refuses attributes.
+// checkReadable applies the few rules that receivers enforce too.
 func (a *Attributes) checkReadable() error {
 	switch {
 	case a.ID == "":

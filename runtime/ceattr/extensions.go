@@ -22,20 +22,22 @@ type Extension struct {
 }
 
 // NewExtensions returns the set of the given attributes, which is quicker than
-// setting them one by one. Of two with the same name, the first counts.
+// setting them one by one. If two have the same name, the first is used.
 func NewExtensions(attributes ...Extension) Extensions {
 	var x Extensions
 	x.SetAll(attributes...)
 	return x
 }
 
-// SetAll adds or replaces several attributes. Of two arguments with the same name, the first counts.
+// SetAll adds or replaces several attributes. If two arguments have the same name, the first is used.
 func (x *Extensions) SetAll(attributes ...Extension) {
 	if len(attributes) == 0 {
 		return
 	}
 	all := make([]Extension, len(attributes)+len(x.sorted))
-	copy(all[copy(all, attributes):], x.sorted)
+	// The new attributes come first, so that they replace old ones of the same name.
+	added := copy(all, attributes)
+	copy(all[added:], x.sorted)
 	slices.SortStableFunc(all, func(a, b Extension) int { return strings.Compare(a.Name, b.Name) })
 	x.sorted = slices.CompactFunc(all, func(a, b Extension) bool { return a.Name == b.Name })
 }
@@ -51,7 +53,8 @@ func (x Extensions) Len() int { return len(x.sorted) }
 
 // Get returns the attribute with the given name, and whether there is one.
 func (x Extensions) Get(name string) (Value, bool) {
-	// Events have few extensions, and most names already differ in length.
+	// A linear search is quickest here: events have few extensions, and comparing
+	// names of different lengths costs almost nothing.
 	for i := range x.sorted {
 		if x.sorted[i].Name == name {
 			return x.sorted[i].Value, true

@@ -65,11 +65,12 @@ func mismatch(kind Kind, text, why string) error {
 	return fmt.Errorf("%.80q is not a valid %v: %s", text, kind, why)
 }
 
-// isPrintableASCII tests eight bytes at a time: every attribute is checked on
-// both ends, and nearly all are plain.
+// isPrintableASCII tests eight bytes at a time, because senders and receivers
+// both check every attribute, and nearly all attributes are printable ASCII.
 func isPrintableASCII(text string) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	// A byte gets its high bit from the subtraction if below a space, and from the addition if above a tilde.
+	// outside is nonzero if one of eight bytes is not printable. The subtraction sets the
+	// high bit of a byte below a space, and the addition sets that of a byte above a tilde.
 	outside := func(eight string) uint64 {
 		word := binary.LittleEndian.Uint64([]byte(eight))
 		return (word | (word - ' '*ones) | (word + ones)) & highBits
@@ -104,8 +105,8 @@ func checkString(text string) error {
 
 // AllowedInString reports whether a String may hold r. It may not hold a control character or a Unicode noncharacter.
 func AllowedInString(r rune) bool {
-	isControl := r < ' ' || '~' < r && r <= 0x9F
-	isNoncharacter := 0xFDD0 <= r && r <= 0xFDEF || r&0xFFFE == 0xFFFE
+	isControl := r < ' ' || ('~' < r && r <= 0x9F)
+	isNoncharacter := (0xFDD0 <= r && r <= 0xFDEF) || r&0xFFFE == 0xFFFE
 	return !isControl && !isNoncharacter
 }
 
@@ -119,7 +120,8 @@ func parseBoolean(text string) (bool, error) {
 func parseInteger(text string) (int32, error) {
 	n, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || (strconv.FormatInt(n, 10) != text && text != "-0") {
-		return 0, mismatch(KindInteger, text, "use a whole number from -2147483648 to 2147483647, without a plus sign or leading zeros")
+		return 0, mismatch(KindInteger, text,
+			"use a whole number from -2147483648 to 2147483647, without a plus sign or leading zeros")
 	}
 	return int32(n), nil
 }

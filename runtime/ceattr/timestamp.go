@@ -15,7 +15,9 @@ func parseTimestamp(text string) (time.Time, error) {
 	if len(text) <= fractionAt || text[secondsAt-1] != ':' || text[fractionAt] == ',' {
 		return refuse()
 	}
-	if offset := text[len(text)-6:]; (offset[0] == '+' || offset[0] == '-') && (offset[1:3] > "23" || offset[4:] > "59") {
+	offset := text[len(text)-len("+01:00"):]
+	hasOffset := offset[0] == '+' || offset[0] == '-'
+	if hours, minutes := offset[1:3], offset[4:]; hasOffset && (hours > "23" || minutes > "59") {
 		return refuse()
 	}
 	normal, leap := text, time.Duration(0)

@@ -24,7 +24,7 @@ var (
 	portChars     = newCharset(digits)
 	pathChars     = newCharset(plain + "%:@/?")
 	// Any text made only of these characters is a URI-reference.
-	harmlessChars = newCharset(plain + "/?")
+	alwaysValidChars = newCharset(plain + "/?")
 )
 
 type charset [256]bool
@@ -63,7 +63,7 @@ func (set *charset) problem(part string) string {
 // checkURI applies the grammar of RFC 3986. url.Parse cannot: it accepts
 // spaces and non-ASCII text, and refuses escapes in a host.
 func checkURI(text string, needScheme bool) error {
-	if !needScheme && harmlessChars.holds(text) {
+	if !needScheme && alwaysValidChars.holds(text) {
 		return nil
 	}
 	why := uriProblem(text, needScheme)

@@ -23,7 +23,8 @@ func (p *Protocol) joinMaps(v *format.Version, fields []format.Field) []format.F
 			return false
 		}
 		value, ok := p.entryValue(v, field.Value.String())
-		if earlier, repeated := objects[name][key]; !ok || repeated && earlier != value {
+		earlier, repeated := objects[name][key]
+		if !ok || (repeated && earlier != value) {
 			return false
 		}
 		if objects[name] == nil {
@@ -38,7 +39,8 @@ func (p *Protocol) joinMaps(v *format.Version, fields []format.Field) []format.F
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			members = append(members, quoteJSON(key)+":"+entries[key])
 		}
-		fields = append(fields, format.Field{Name: name, Value: ceattr.String("{" + strings.Join(members, ",") + "}")})
+		object := "{" + strings.Join(members, ",") + "}"
+		fields = append(fields, format.Field{Name: name, Value: ceattr.String(object)})
 	}
 	return fields
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
-// headerNames converts between the names of attributes and of their headers. A
-// program uses few of them, so it remembers the first ones and then allocates nothing.
+// headerNames converts between the names of attributes and of their headers. A program
+// uses few names, so it caches the first ones that it sees, to avoid an allocation for each header.
 type headerNames struct {
 	prefix string
 	// capitalize is true if a header has the canonical form of net/http.
@@ -20,7 +20,7 @@ type headerNames struct {
 
 type headerName struct{ attribute, header string }
 
-// Senders choose the names, so what is remembered has limits.
+// The cache has limits because remote senders choose the names.
 const maxKnownNames, maxKnownNameLength = 48, 64
 
 func newHeaderNames(prefix string, capitalize bool) *headerNames {
@@ -71,5 +71,7 @@ func (n *headerNames) remember(attribute string) {
 	if len(*known) == maxKnownNames || len(attribute) > maxKnownNameLength || slices.ContainsFunc(*known, isKnown) {
 		return
 	}
-	n.known.CompareAndSwap(known, new(append(slices.Clip(*known), headerName{strings.Clone(attribute), n.spell(attribute)})))
+	// Readers share the old slice, so the name is added to a copy.
+	longer := append(slices.Clip(*known), headerName{strings.Clone(attribute), n.spell(attribute)})
+	n.known.CompareAndSwap(known, &longer)
 }

@@ -22,8 +22,8 @@ type Settings struct {
 	PrefixedContentType bool
 	// PercentCoded is true if header values are percent-encoded.
 	PercentCoded bool
-	// Tombstones is true if a message can have no body, as opposed to an empty
-	// one, and the broker takes such a message for a deletion.
+	// Tombstones is true if a nil body differs from an empty one, and tells the
+	// broker to delete the message's key, as in Kafka.
 	Tombstones bool
 }
 

@@ -9,11 +9,13 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
-// WriteOptions says how an event is written. The zero value is version 1.0 in
-// binary mode, or in structured JSON for an event that some receivers would misread in binary mode.
+// WriteOptions says how an event is written. The zero value writes version 1.0 in binary
+// mode. It switches to structured JSON for an event that some receivers would misread in binary mode.
 type WriteOptions struct {
+	// SpecVersion is "1.0", "0.3" or "0.2". Empty means 1.0.
 	SpecVersion string
-	// Structured and Binary ask for one mode, as far as it can carry the event.
+	// Structured and Binary each ask for one mode. The other is still used for
+	// an event that this mode cannot carry.
 	Structured, Binary bool
 	// Protobuf asks for structured mode in the protobuf format.
 	Protobuf bool
@@ -69,7 +71,8 @@ func (o WriteOptions) prepare(e *runtime.Event) (*format.Version, *runtime.Event
 	return v, e, err
 }
 
-// Envelope returns e in the event format, as part of a batch. It refuses an event that is not [runtime.Sendable].
+// Envelope returns e in the event format, for [WriteOptions.Batch]. It refuses and
+// corrects events as [runtime.Sendable] does.
 func (o WriteOptions) Envelope(e *runtime.Event) ([]byte, error) {
 	v, e, err := o.prepare(e)
 	if err != nil {
@@ -83,8 +86,8 @@ func (o WriteOptions) Envelope(e *runtime.Event) ([]byte, error) {
 }
 
 // Write passes each header of the message for e to setHeader, and returns the body,
-// which may be e.Data itself. It refuses an event that is not [runtime.Sendable], and
-// then sets no header. No header name or value that it sets holds a control character.
+// which may be e.Data itself. It refuses and corrects events as [runtime.Sendable] does.
+// After an error it has set no header. Header names and values never hold a control character.
 func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, value string)) (body []byte, err error) {
 	v, e, err := o.prepare(e)
 	if err != nil {
@@ -96,13 +99,17 @@ func (p *Protocol) Write(e *runtime.Event, o WriteOptions, setHeader func(name, 
 	}
 	structured := o.Structured || o.Protobuf
 	plain := !structured && p.fitsHeaders(v, fields)
-	if structured || !p.fitsBody(e, o) || !plain && (!o.Binary || !p.settings.PercentCoded) {
+	// Percent-encoding lets headers carry any value, but not every receiver decodes
+	// it. So it is used only if the caller asks for binary mode.
+	headersWork := plain || (o.Binary && p.settings.PercentCoded)
+	if structured || !headersWork || !p.fitsBody(e, o) {
 		body, err = o.format().Write(v, fields, e.DataSchema, e.Data)
 		if err == nil {
 			setHeader(p.settings.ContentTypeHeader, o.format().MediaType)
 			return body, nil
 		}
-		if !errors.Is(err, format.ErrPayloadUnfit) || isEnvelope(e.DataContentType) {
+		// Binary mode is the last resort for a payload that the format cannot carry.
+		if !errors.Is(err, format.ErrPayloadUnsupported) || isEnvelope(e.DataContentType) {
 			return nil, err
 		}
 	}
@@ -120,11 +127,11 @@ func (p *Protocol) SuitsBinary(e *runtime.Event) bool {
 	return err == nil && p.fitsBody(e, WriteOptions{}) && p.fitsHeaders(format.V1, fields)
 }
 
-// fitsBody reports whether a receiver gets the payload of e right in binary mode.
+// fitsBody reports whether a receiver would read the payload of e correctly in binary mode.
 func (p *Protocol) fitsBody(e *runtime.Event, o WriteOptions) bool {
 	switch {
 	case isEnvelope(e.DataContentType) && !p.settings.PrefixedContentType:
-		return false
+		return false // The receiver would take the payload for the event.
 	case o.NeedBody:
 		return len(e.Data) > 0 && e.DataContentType != ""
 	case o.Binary:
@@ -139,8 +146,8 @@ func (p *Protocol) fitsBody(e *runtime.Event, o WriteOptions) bool {
 // Common HTTP servers and proxies stop at 8 KiB of headers, or at 100 of them.
 const maxHeaderBytes, maxHeaders = 6 << 10, 80
 
-// fitsHeaders reports whether every receiver reads the fields alike from
-// headers. SDKs disagree about percent-coding.
+// fitsHeaders reports whether every receiver would read the fields correctly from headers.
+// That rules out a value that needs percent-encoding, as some SDKs do not decode it.
 func (p *Protocol) fitsHeaders(v *format.Version, fields []format.Field) bool {
 	if !p.settings.PercentCoded {
 		return !lenient.LookLikeJSON(fields)
@@ -148,12 +155,12 @@ func (p *Protocol) fitsHeaders(v *format.Version, fields []format.Field) bool {
 	size := 0
 	for _, field := range fields {
 		text := field.Value.String()
-		if !p.isContentType(v, field.Name) && needsCoding(text) {
+		if !p.isContentType(v, field.Name) && needsEncoding(text) {
 			return false
 		}
 		size += len(field.Name) + len(text)
 	}
-	return !p.http || size <= maxHeaderBytes && len(fields) <= maxHeaders
+	return !p.http || (size <= maxHeaderBytes && len(fields) <= maxHeaders)
 }
 
 // isContentType reports whether an attribute travels as the protocol's own content type.
@@ -161,7 +168,7 @@ func (p *Protocol) isContentType(v *format.Version, name string) bool {
 	return name == v.ContentTypeName && !p.settings.PrefixedContentType
 }
 
-// writeHeaders sets the headers of binary mode. If plain is true, no value needs coding.
+// writeHeaders sets the headers of binary mode. If plain is true, no value needs percent-encoding.
 func (p *Protocol) writeHeaders(v *format.Version, fields []format.Field, plain bool, setHeader func(name, value string)) {
 	for _, field := range fields {
 		text := field.Value.String()

@@ -17,7 +17,8 @@ import (
 type Draft struct {
 	attributes *runtime.Attributes
 	unresolved []unresolvedTemplate
-	// pending has the extensions that are not in attributes yet. Adding one copies the set, so they are added together.
+	// pending has the extensions that are not in attributes yet. They are added
+	// together, because each addition copies the whole set.
 	pending      [4]ceattr.Extension
 	pendingCount int
 }
@@ -27,7 +28,8 @@ type unresolvedTemplate struct{ attribute, field string }
 
 // Draft starts an event in a, and applies the caller's options to it.
 func (s *Spec) Draft(a *runtime.Attributes, opts []runtime.EventOption) Draft {
-	a.SpecVersion, a.Type, a.DataContentType, a.DataSchema = "1.0", s.Type, string(s.Encoding), s.DataSchema
+	a.SpecVersion, a.Type = "1.0", s.Type
+	a.DataContentType, a.DataSchema = string(s.Encoding), s.DataSchema
 	for _, apply := range opts {
 		apply(a)
 	}
@@ -74,7 +76,8 @@ func (d *Draft) Time(t *timestamppb.Timestamp) {
 func (d *Draft) Finish() State {
 	d.addPending()
 	a := d.attributes
-	// A random id in place of a template's would defeat the receiver's de-duplication.
+	// If the id's template is unresolved, the id stays empty and the event is invalid.
+	// A random id would stop receivers from recognising duplicates.
 	isID := func(t unresolvedTemplate) bool { return t.attribute == "id" }
 	if a.ID == "" && !slices.ContainsFunc(d.unresolved, isID) {
 		a.ID = uuid.Must(uuid.NewV7()).String() // crypto/rand never returns an error.
@@ -119,7 +122,8 @@ func (p *problems) checkTemplates(a *runtime.Attributes) error {
 			_, filled = lookUp(a, t.attribute)
 		}
 		if !filled {
-			return fmt.Errorf("%s: its template needs {%s}, which was empty or unset when the event was made", t.attribute, t.field)
+			return fmt.Errorf("%s: its template needs {%s}, which was empty or unset when the event was made",
+				t.attribute, t.field)
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ type Spec struct {
 	Extensions []Extension
 	Rules      Validator
 
-	// Codec needs no setting up, unless the payload is a dynamic message.
+	// Codec encodes and decodes the payload. Its zero value works for any generated message.
 	Codec codec.Codec
 }
 
@@ -37,14 +37,14 @@ type Extension struct {
 	Required bool
 }
 
-// State is what a typed event remembers of how it was made.
+// State records how a typed event was made: by a constructor, or from a received event.
 type State struct {
 	raw *runtime.Event
 	// problems is nil for nearly every event. It is a pointer to keep events small.
 	problems *problems
 }
 
-// problems are reasons to refuse an event that its fields no longer show.
+// problems are reasons to refuse an event that cannot be seen in its attributes or payload.
 type problems struct {
 	unresolvedTemplates []unresolvedTemplate
 	// droppedValue describes a received value that the payload could not hold, if there was one.
@@ -79,7 +79,8 @@ func (s *Spec) Encode(a *runtime.Attributes, payload proto.Message, state State)
 	if err := s.marshal(e, payload); err != nil {
 		return nil, invalid(a, err, false)
 	}
-	// A value that came through a header, or from WithExtension, may be untyped text.
+	// Give each declared extension its declared type. One that came through a
+	// header, or from WithExtension, may be a String that holds the same text.
 	for _, declared := range s.Extensions {
 		if value, ok := lookUp(a, declared.Name); ok && value.Kind() != declared.Kind {
 			e.Extensions.Set(declared.Name, ceattr.Of(declared.Kind, value.String()))
@@ -113,7 +114,7 @@ func (s *Spec) Decode(e *runtime.Event, payload proto.Message, opts []runtime.De
 
 func decodeSettings(opts []runtime.DecodeOption) runtime.DecodeSettings {
 	if len(opts) == 0 {
-		return runtime.DecodeSettings{} // The variable below is allocated on the heap.
+		return runtime.DecodeSettings{} // This avoids allocating the variable below on the heap.
 	}
 	var options runtime.DecodeSettings
 	for _, apply := range opts {
@@ -122,9 +123,10 @@ func decodeSettings(opts []runtime.DecodeOption) runtime.DecodeSettings {
 	return options
 }
 
-// check returns what is wrong with an event that is to be sent, given the result of checking
-// its attributes against the specification. It prefers the errors that say how to fix the event,
-// and reports a broken rule even when the same field also left a template unresolved.
+// check returns what is wrong with an event that is to be sent. specificationErr is the result of
+// checking its attributes against the specification; check replaces it where it can say how to fix
+// the event. It always checks the payload's rules too, as an empty field that leaves a template
+// unresolved often breaks a rule as well.
 func (s *Spec) check(a *runtime.Attributes, specificationErr error, payload proto.Message, state State) error {
 	if !payload.ProtoReflect().IsValid() {
 		return errors.New("data: the payload is nil")
@@ -147,8 +149,8 @@ func (s *Spec) check(a *runtime.Attributes, specificationErr error, payload prot
 	return errors.Join(err, inPayload(s.Rules.Validate(payload)))
 }
 
-// checkAttributes applies what the schema says. It leaves the specification to the
-// caller, because a receiver takes events that depart from it.
+// checkAttributes checks a against the schema. It does not check the CloudEvents
+// specification, because receivers accept events that depart from it.
 func (s *Spec) checkAttributes(a *runtime.Attributes) error {
 	if a.Type != s.Type && !slices.Contains(s.Aliases, a.Type) {
 		return fmt.Errorf("%w: %.200q is not %q", runtime.ErrWrongType, a.Type, s.Type)
@@ -191,7 +193,7 @@ func inPayload(err error) error {
 
 func invalid(a *runtime.Attributes, cause error, received bool) error {
 	if buildErr, ok := errors.AsType[*BuildError](cause); ok {
-		return buildErr // The event is not to blame.
+		return buildErr // The fault is in this program, and not in the event.
 	}
 	return &runtime.InvalidEventError{ID: a.ID, Source: a.Source, Type: a.Type, Received: received, Err: cause}
 }

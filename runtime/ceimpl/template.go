@@ -41,7 +41,7 @@ func Field[T Scalar](path string, value T) Part {
 	return Part{path, fmt.Sprint(value)}
 }
 
-// If empties the part unless the field is present.
+// If returns p if its field is present. Otherwise it returns p without text, which leaves the template unresolved.
 func (p Part) If(present bool) Part {
 	if !present {
 		p.text = ""
@@ -56,8 +56,8 @@ func (p Part) Escaped() Part {
 	return p
 }
 
-// Has reports whether m, which may be nil, has the field. Unlike generated
-// presence methods, it exists at every API level.
+// Has reports whether m, which may be nil, has the field. Generated code calls it
+// because messages have Has methods only in protobuf's hybrid and opaque APIs.
 func Has(m proto.Message, number protoreflect.FieldNumber) bool {
 	message := m.ProtoReflect()
 	return message.Has(message.Descriptor().Fields().ByNumber(number))

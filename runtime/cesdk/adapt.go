@@ -29,19 +29,21 @@ func NewSender(c client.Client) runtime.Sender {
 		outcomes := make([]error, len(events))
 		failedKeys := map[string]bool{}
 		for i, e := range events {
-			key, result := e.PartitionKey(), runtime.ErrNotSent
+			key := e.PartitionKey()
+			result := runtime.ErrNotSent
 			if !failedKeys[key] {
 				result = c.Send(withMode(ctx, e), converted[i])
 			}
 			if !protocol.IsACK(result) {
-				failedKeys[key], outcomes[i] = key != "", result
+				outcomes[i] = result
+				failedKeys[key] = key != "" // Events without a key have no order to keep.
 			}
 		}
 		return runtime.SendResult(events, outcomes, canRetry)
 	})
 }
 
-// withMode asks for structured mode where binary would garble e: sdk-go does not percent-code.
+// withMode asks for structured mode if e needs percent-encoding in binary mode, which sdk-go does not do.
 func withMode(ctx context.Context, e *runtime.Event) context.Context {
 	if cebinding.HTTP.SuitsBinary(e) {
 		return ctx
@@ -60,9 +62,9 @@ func canRetry(result error) bool {
 // Receiver returns h as the function that an sdk-go client's StartReceiver and
 // Cloud Functions take.
 //
-// When h fails, its error is logged through [slog.Default], and the result is an
-// sdk-go HTTP result with the status that package cehttp would answer, and none
-// of the handler's text. To other transports every such result is a NACK.
+// When h fails, its error is logged through [slog.Default]. The function then returns an
+// sdk-go HTTP result with the status that package cehttp would answer. The result does not
+// reveal the error's text. Transports other than HTTP treat it as a NACK, whatever the status.
 func Receiver(h runtime.Handler) func(context.Context, event.Event) error {
 	return func(ctx context.Context, in event.Event) error {
 		var refusal *answer.Refusal
@@ -77,7 +79,7 @@ func Receiver(h runtime.Handler) func(context.Context, event.Event) error {
 }
 
 // Handler returns a receiver function written for sdk-go as a Handler, such as
-// the fallback of a [runtime.Mux]. An HTTP result goes by its status: 2xx accepts
+// the fallback of a [runtime.Mux]. The status of an HTTP result decides: 2xx accepts
 // the event, and 4xx other than 404, 408, 409 and 429 is permanent. Any other result
 // accepts the event if it is an ACK.
 func Handler[Result error](receive func(context.Context, event.Event) Result) runtime.Handler {
@@ -91,7 +93,8 @@ func Handler[Result error](receive func(context.Context, event.Event) Result) ru
 		switch {
 		case !isHTTP && protocol.IsACK(result), isHTTP && response.StatusCode/100 == 2:
 			return nil
-		// With a NACK inside, the status is that of some Send of the function's own.
+		// If the result wraps a NACK, the function is passing on the failure of its own
+		// Send. That status is about the event that it sent, so e is retried.
 		case isHTTP && response.StatusCode/100 == 4 && !answer.Retryable(response.StatusCode) && !protocol.IsNACK(result):
 			return runtime.Permanent(result)
 		default:

@@ -24,8 +24,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
-// ToSDK converts an event that is [runtime.Sendable] to an sdk-go event of version 1.0.
-// The two share their payload.
+// ToSDK converts e to an sdk-go event of version 1.0, which shares its payload.
+// It refuses and corrects events as [runtime.Sendable] does.
 func ToSDK(e *runtime.Event) (event.Event, error) {
 	if e == nil {
 		return event.Event{}, runtime.ErrNilEvent
@@ -34,7 +34,8 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 	if err != nil {
 		return event.Event{}, err
 	}
-	// sdk-go's setters trim spaces and rewrite URIs, which would make it another event.
+	// The fields are set directly, as sdk-go's setters trim spaces and rewrite URIs,
+	// which would change the identity of the event.
 	attributes := &event.EventContextV1{ID: e.ID, Source: exactRef(e.Source), Type: e.Type}
 	if strings.TrimSpace(e.Subject) != "" { // sdk-go refuses a blank one.
 		attributes.Subject = new(e.Subject)
@@ -53,14 +54,17 @@ func ToSDK(e *runtime.Event) (event.Event, error) {
 			out.SetExtension(field.Name, nativeValue(field.Value))
 		}
 	}
-	out.DataEncoded, out.DataBase64 = e.Data, e.Data != nil && !survivesAsText(&out, e.Data)
+	out.DataEncoded = e.Data
+	out.DataBase64 = e.Data != nil && !survivesAsText(&out, e.Data)
 	if err := out.Validate(); err != nil {
-		return event.Event{}, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Err: fmt.Errorf("sdk-go refuses it: %w", err)}
+		err = fmt.Errorf("sdk-go refuses it: %w", err)
+		return event.Event{}, &runtime.InvalidEventError{ID: e.ID, Source: e.Source, Type: e.Type, Err: err}
 	}
 	return out, nil
 }
 
-// exactRef returns a reference that prints as text. It is opaque if net/url would rewrite it.
+// exactRef returns a reference whose String method gives exactly text. If net/url
+// would rewrite text, the reference holds it unparsed.
 func exactRef(text string) types.URIRef {
 	if ref := parseExact(text); ref != nil {
 		return *ref
@@ -76,8 +80,8 @@ func parseExact(text string) *types.URIRef {
 	return nil
 }
 
-// survivesAsText reports whether sdk-go writes data rightly in JSON without
-// base64. It writes the JSON types that it does not know as quoted text.
+// survivesAsText reports whether sdk-go can write data in a JSON event without base64. It
+// cannot for a type such as application/vnd.x+json, whose JSON it would put in a string.
 func survivesAsText(e *event.Event, data []byte) bool {
 	if mediatype.IsJSON(e.DataContentType()) {
 		known := e.DataMediaType() == event.ApplicationJSON || e.DataMediaType() == event.TextJSON
@@ -111,7 +115,7 @@ func nativeValue(value runtime.Value) (native any) {
 }
 
 // FromSDK converts an sdk-go event, and accepts what a receiver would. The two share
-// their payload. Its error is a [*runtime.InvalidEventError] of a received event.
+// their payload. Its error is a [*runtime.InvalidEventError] with Received set.
 func FromSDK(in event.Event) (*runtime.Event, error) {
 	e := &runtime.Event{Data: in.DataEncoded}
 	if err := fill(e, in); err != nil {

@@ -31,7 +31,7 @@ func Missing(name string) error {
 	return fmt.Errorf("%s: the attribute is required, but missing or empty", name)
 }
 
-// RFC 3339 has the years 0000 to 9999.
+// These are the Unix times at which the years 0000 to 9999 start and end. RFC 3339 allows no others.
 const firstSecond, lastSecond = -62167219200, 253402300799
 
 // CanWriteTime reports whether RFC 3339 can express t in UTC.
@@ -47,8 +47,8 @@ func Find(fields []Field, name string) string {
 	return ""
 }
 
-// AppendLower appends name in lower case. Only ASCII is folded, so that no
-// other letter turns into a legal one.
+// AppendLower appends name with its ASCII letters in lower case. Other letters stay as they
+// are, because Unicode would turn some of them, such as the Kelvin sign, into ASCII.
 func AppendLower[Text string | []byte](dst []byte, name Text) []byte {
 	start := len(dst)
 	dst = append(dst, name...)

@@ -16,7 +16,7 @@ import (
 type jsonReader struct {
 	decoder jsontext.Decoder
 	input   bytes.Buffer // The decoder reads a bytes.Buffer in place.
-	draft
+	builder
 	name, text []byte
 }
 
@@ -76,13 +76,14 @@ func badJSON(err error) error {
 	return fmt.Errorf("not valid JSON: %w", err)
 }
 
-func (r *jsonReader) expect(kind jsontext.Kind, otherwise string) error {
+// expect reads the next token, and returns an error with the given message unless it is of that kind.
+func (r *jsonReader) expect(kind jsontext.Kind, message string) error {
 	token, err := r.decoder.ReadToken()
 	if err != nil {
 		return badJSON(err)
 	}
 	if token.Kind() != kind {
-		return errors.New(otherwise)
+		return errors.New(message)
 	}
 	return nil
 }
@@ -102,8 +103,8 @@ func (r *jsonReader) event(use func(*Document) error) (err error) {
 	return use(r.finish())
 }
 
-// members reads an object. Attributes go to the draft; the payload stays raw,
-// as its meaning depends on members that may come after it.
+// members reads the members of an event. It adds the attributes to the builder, and returns the payload
+// undecoded, as its meaning depends on members that may come after it.
 func (r *jsonReader) members() (payload jsonPayload, err error) {
 	if err := r.expect('{', "an event has to be a JSON object"); err != nil {
 		return payload, err

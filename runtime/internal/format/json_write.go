@@ -17,15 +17,23 @@ func sizeHint(fields []Field) int {
 
 func writeJSON(v *Version, fields []Field, data []byte) (dst []byte, err error) {
 	dst = make([]byte, 0, sizeHint(fields)+len(data))
-	separator := byte('{')
+	separator := "{"
 	for _, field := range fields {
-		dst = append(append(append(dst, separator, '"'), field.Name...), '"', ':')
-		dst, separator = AppendJSONValue(dst, field.Value), ','
+		dst = appendAll(dst, separator, `"`, field.Name, `":`) // A valid name needs no escaping.
+		dst = AppendJSONValue(dst, field.Value)
+		separator = ","
 	}
 	if dst, err = appendJSONPayload(dst, v, Find(fields, v.ContentTypeName), data); err != nil {
 		return nil, err
 	}
 	return append(dst, '}'), nil
+}
+
+func appendAll(dst []byte, texts ...string) []byte {
+	for _, text := range texts {
+		dst = append(dst, text...)
+	}
+	return dst
 }
 
 // AppendJSONValue appends a valid attribute value as JSON.

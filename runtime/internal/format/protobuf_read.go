@@ -56,21 +56,24 @@ func (m *message) next() bool {
 	return false
 }
 
-var drafts = sync.Pool{New: func() any { return new(draft) }}
+var builders = sync.Pool{New: func() any { return new(builder) }}
 
 func readProtobuf(body []byte, use func(*Document) error) error {
-	d := drafts.Get().(*draft)
-	defer func() { d.reset(); drafts.Put(d) }()
+	b := builders.Get().(*builder)
+	defer func() {
+		b.reset()
+		builders.Put(b)
+	}()
 
-	payload := &d.document.protobuf
+	payload := &b.document.protobuf
 	m := message{rest: body}
 	for m.err == nil && m.next() {
 		switch {
-		case !m.delimited:
+		case !m.delimited: // An event has no varint field, so this one is unknown.
 		case int(m.number) <= len(requiredNames):
-			m.err = d.add([]byte(requiredNames[m.number-1]), m.content, ceattr.KindString)
+			m.err = b.add([]byte(requiredNames[m.number-1]), m.content, ceattr.KindString)
 		case m.number == eventAttributes:
-			m.err = d.addEntry(m.content)
+			m.err = b.addEntry(m.content)
 		case m.number == eventProtoData:
 			payload.field = m.number
 			_, payload.data, m.err = readPair(m.content)
@@ -81,7 +84,7 @@ func readProtobuf(body []byte, use func(*Document) error) error {
 	if m.err != nil {
 		return m.err
 	}
-	return use(d.finish())
+	return use(b.finish())
 }
 
 // protobufPayload is the field of a protobuf event that holds its payload.
@@ -112,6 +115,7 @@ func readEachProtobuf(body []byte, each func(eventReader) error) error {
 	return m.err
 }
 
+// readPair reads a map entry or an Any, which have the same shape.
 func readPair(pair []byte) (key, value []byte, err error) {
 	m := message{rest: pair}
 	for m.next() {
@@ -126,18 +130,21 @@ func readPair(pair []byte) (key, value []byte, err error) {
 }
 
 // addEntry adds an entry of the attribute map. One without a value is unset.
-func (d *draft) addEntry(entry []byte) error {
+func (b *builder) addEntry(entry []byte) error {
 	name, value, err := readPair(entry)
 	if err != nil {
 		return err
 	}
+	// The value is a oneof, so the last known field counts.
 	var last message
 	m := message{rest: value}
 	for m.next() {
 		if int(m.number) > len(valueKinds) {
 			continue
 		}
-		if kind := valueKinds[m.number-1]; m.delimited == (kind != ceattr.KindBoolean && kind != ceattr.KindInteger) {
+		kind := valueKinds[m.number-1]
+		isVarint := kind == ceattr.KindBoolean || kind == ceattr.KindInteger
+		if hasRightWireType := m.delimited != isVarint; hasRightWireType {
 			last = m
 		}
 	}
@@ -158,7 +165,7 @@ func (d *draft) addEntry(entry []byte) error {
 			return fmt.Errorf("attribute %.80q: %w", name, err)
 		}
 	}
-	return d.add(name, text, kind)
+	return b.add(name, text, kind)
 }
 
 // appendTimestamp appends an encoded Timestamp as RFC 3339, or its two numbers if it is out of range.

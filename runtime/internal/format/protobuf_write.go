@@ -15,8 +15,8 @@ import (
 )
 
 // The field numbers of io.cloudevents.v1.CloudEvent and the messages around it.
-// The format is coded by hand because a generated copy of that message would
-// stop any program that also links sdk-go's from starting.
+// The format is encoded by hand because sdk-go has generated code for that message,
+// and a program that registers a message twice panics when it starts.
 const (
 	eventAttributes, eventBinaryData, eventTextData, eventProtoData = 5, 6, 7, 8
 
@@ -58,7 +58,7 @@ func writeProtobuf(fields []Field, dataSchema string, data []byte) []byte {
 }
 
 // namesMessage reports whether schema can be the type URL that proto_data needs.
-// Only its capital letter tells the name of a message from that of a file or a host.
+// A message name such as shop.v1.Order differs from a file or host name only in its capital letter.
 func namesMessage(schema string) bool {
 	slash := strings.LastIndexByte(schema, '/')
 	name := protoreflect.FullName(schema[slash+1:])

@@ -28,9 +28,9 @@ type Version struct {
 
 	// letterFirst is true if names have to start with a letter.
 	letterFirst bool
-	// In JSON, bytes are written as base64. They go in base64Member if the version
-	// has one. Otherwise they go in data, marked by the attribute encodingName if
-	// the version has one, and else implied by the content type.
+	// In JSON, a binary payload is written as base64. Version 1.0 puts it in a member of its
+	// own, base64Member. Version 0.3 puts it in data, and says so in the attribute encodingName.
+	// Version 0.2 has neither, so its readers have to go by the content type.
 	base64Member, encodingName string
 }
 
@@ -79,10 +79,10 @@ func (v *Version) IsCore(name string) bool {
 
 // IsExtension reports whether the attribute called name is an extension in this version.
 func (v *Version) IsExtension(name string) bool {
-	return !v.IsCore(name) || name == "subject" && v == V02
+	return !v.IsCore(name) || (name == "subject" && v == V02)
 }
 
-// AllowsStart reports whether the version lets a name start as this one does.
+// AllowsStart reports whether the version allows the first character of name, which is a letter or a digit.
 func (v *Version) AllowsStart(name string) bool { return !v.letterFirst || name >= "a" }
 
 // CheckExtensionName returns an error unless the version allows name for an extension.
@@ -111,7 +111,7 @@ func (v *Version) CheckSchema(schema string) error {
 	}
 }
 
-// IsTypeURL recognises host/full.Name. That is no URI, but the protobuf event
+// IsTypeURL reports whether schema has the form host/full.Name. That is not a URI, but the protobuf event
 // format tells senders to use it as dataschema.
 func IsTypeURL(schema string) bool {
 	host, name, _ := strings.Cut(schema, "/")

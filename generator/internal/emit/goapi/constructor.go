@@ -69,6 +69,7 @@ func (w *writer) constructor() {
 	w.out.Func().Id(w.names.New).Params(parameters...).Add(w.eventPointer()).Block(body...)
 }
 
+// parameterName returns an unused name for the constructor's parameter that sets x, and marks it as taken.
 func parameterName(x *model.Extension, taken map[string]bool) string {
 	first, size := utf8.DecodeRuneInString(x.GoName)
 	name := string(unicode.ToLower(first)) + x.GoName[size:]
@@ -103,7 +104,7 @@ func (w *writer) placeholder(part model.Part) *jen.Statement {
 	code := jen.Qual(gofile.Impl, "Field").Call(jen.Lit(part.Path.String()), value)
 	switch {
 	case leaf.Kind() == protoreflect.StringKind && !leaf.HasDefault():
-		// Unset, it reads as empty, which already makes the event invalid.
+		// No presence check is needed: an unset string is empty, which leaves the template unresolved.
 	case leaf.HasPresence():
 		code.Dot("If").Call(jen.Qual(gofile.Impl, "Has").Call(w.getter(parent), jen.Lit(int(leaf.Number()))))
 	case len(parent) > 0:

@@ -8,7 +8,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// goTypes has, for each attribute type, its word in package ceattr, its Go type and the conversion to that.
+// goTypes describes each attribute type: the name of its constructor in package ceattr,
+// its Go type, and the function that converts a ceattr.Value to that type.
 var goTypes = map[ceattr.Kind]struct {
 	word            string
 	goType, convert jen.Code

@@ -9,7 +9,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
-// getter reads a field of data through getters, which accept nil.
+// getter returns an expression that reads the field at path from data. It uses getters, so nil messages are safe.
 func (w *writer) getter(path model.FieldPath) *jen.Statement {
 	code := jen.Id("data")
 	for _, field := range path {
@@ -22,7 +22,8 @@ func (w *writer) getter(path model.FieldPath) *jen.Statement {
 	return code
 }
 
-// reflectedGetter names a function that stands in for a field's getter, and declares it on first use.
+// reflectedGetter returns the name of a function that reads field by reflection, and declares it on
+// first use. It is for a field whose getter is named differently in protobuf's open and opaque APIs.
 func (w *writer) reflectedGetter(field *protogen.Field) string {
 	number := int(field.Desc.Number())
 	name := w.out.Symbol("field"+strconv.Itoa(number), field.Parent)
@@ -40,7 +41,8 @@ func (w *writer) reflectedGetter(field *protogen.Field) string {
 	default:
 		value.Id(".Interface()").Assert(goType)
 	}
-	w.out.Doc("The getter of %s has another name at each API level.", field.Desc.FullName())
+	w.out.Doc("%s reads %s by reflection, because the name\n"+
+		"of its getter depends on which protobuf API level the message was generated with.", name, field.Desc.FullName())
 	w.out.Func().Id(name).Params(jen.Id("m").Qual(protoPackage, "Message")).Add(w.out.TypeOf(field)).Block(jen.Return(value))
 	return name
 }

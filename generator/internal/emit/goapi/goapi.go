@@ -61,7 +61,7 @@ func decodeOptions() *jen.Statement {
 
 func attributes() *jen.Statement { return jen.Op("&").Id("e").Dot("Attributes") }
 
-// lines is a composite literal with one element to a line, in the order given.
+// lines returns the braces of a composite literal, with each element on a line of its own.
 func lines(elements ...jen.Code) *jen.Statement {
 	return jen.Custom(jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}, elements...)
 }
@@ -72,7 +72,8 @@ func (w *writer) declarations() {
 	w.out.Doc("%s is the CloudEvents type of [%s].", w.names.TypeConstant, w.names.Struct)
 	w.out.Const().Id(w.names.TypeConstant).Op("=").Lit(w.event.Type)
 
-	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Label(), model.CommentText(w.event.Message.Comments.Leading), w.deprecation())
+	schemaComment := model.CommentText(w.event.Message.Comments.Leading)
+	w.out.Doc("%s is the event %s.\n\n%s%s", w.names.Struct, w.event.Label(), schemaComment, w.deprecation())
 	w.out.Type().Id(w.names.Struct).Struct(
 		jen.Qual(gofile.Runtime, "Attributes"),
 		jen.Id("Data").Add(w.payloadPointer()),
@@ -123,12 +124,18 @@ func (w *writer) specFields() []jen.Code {
 }
 
 func (w *writer) decoder() {
-	w.out.Doc("%s decodes and validates a received event.\nIf e is another kind of event, the error wraps [runtime.ErrWrongType].", w.names.Decode)
-	w.out.Func().Id(w.names.Decode).Params(jen.Id("e").Add(rawEvent()), decodeOptions()).Params(w.eventPointer(), jen.Error()).Block(
+	w.out.Doc("%s decodes and validates a received event.\n"+
+		"If e is another kind of event, the error wraps [runtime.ErrWrongType].", w.names.Decode)
+	signature := w.out.Func().Id(w.names.Decode).
+		Params(jen.Id("e").Add(rawEvent()), decodeOptions()).
+		Params(w.eventPointer(), jen.Error())
+	decode := jen.Id(w.spec).Dot("Decode").Call(jen.Id("e"), jen.Id("data"), jen.Id("opts"))
+	event := jen.Op("&").Id(w.names.Struct).Values(jen.Id("e").Dot("Attributes"), jen.Id("data"), jen.Id("state"))
+	signature.Block(
 		jen.Id("data").Op(":=").New(w.out.Ident(w.event.Payload.GoIdent)),
-		jen.List(jen.Id("state"), jen.Err()).Op(":=").Id(w.spec).Dot("Decode").Call(jen.Id("e"), jen.Id("data"), jen.Id("opts")),
+		jen.List(jen.Id("state"), jen.Err()).Op(":=").Add(decode),
 		jen.If(jen.Err().Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Err())),
-		jen.Return(jen.Op("&").Id(w.names.Struct).Values(jen.Id("e").Dot("Attributes"), jen.Id("data"), jen.Id("state")), jen.Nil()),
+		jen.Return(event, jen.Nil()),
 	)
 }
 
@@ -142,7 +149,8 @@ func (w *writer) methods() {
 	w.out.Doc("Encode validates the event and encodes its payload, ready for a [runtime.Sender].")
 	w.method("Encode").Params().Params(rawEvent(), jen.Error()).Block(viaSpec("Encode"))
 
-	w.out.Doc("Raw returns the event as it was received, with any fields that the schema lacks.\nUse it to forward the event. It returns nil for an event that was not received.")
+	w.out.Doc("Raw returns the event as it was received, with any fields that the schema lacks.\n" +
+		"Use it to forward the event. It returns nil for an event that was not received.")
 	w.method("Raw").Params().Add(rawEvent()).Block(jen.Return(jen.Id("e").Dot("state").Dot("Raw").Call()))
 
 	// The receiver is a value so that encoding/json also finds the method on an event that is not addressable.
@@ -161,17 +169,23 @@ func (w *writer) sendAndReceive() {
 	context := jen.Qual("context", "Context")
 	w.out.Doc("%s validates the events and sends them. If one is invalid, none is sent.\n"+
 		"It returns nil only when all were accepted. Otherwise a [runtime.SendError] lists those that were not.", w.names.Send)
+	encode := jen.Parens(w.eventPointer()).Dot("Encode")
 	w.out.Func().Id(w.names.Send).Params(
 		jen.Id("ctx").Add(context), jen.Id("s").Qual(gofile.Runtime, "Sender"), jen.Id("events").Op("...").Add(w.eventPointer()),
 	).Error().Block(
-		jen.Return(jen.Qual(gofile.Impl, "Send").Call(jen.Id("ctx"), jen.Id("s"), jen.Id("events"), jen.Parens(w.eventPointer()).Dot("Encode"))),
+		jen.Return(jen.Qual(gofile.Impl, "Send").Call(jen.Id("ctx"), jen.Id("s"), jen.Id("events"), encode)),
 	)
 
 	w.out.Doc("%s registers handle on mux as the handler for [%s].\nOnly valid events reach it. "+
-		"If it returns an error, the event is delivered again,\nunless the error is marked with [runtime.Permanent].", w.names.Receive, w.names.Struct)
+		"If it returns an error, the event is delivered again,\n"+
+		"unless the error is marked with [runtime.Permanent].", w.names.Receive, w.names.Struct)
 	w.out.Func().Id(w.names.Receive).Params(
-		jen.Id("mux").Op("*").Qual(gofile.Runtime, "Mux"), jen.Id("handle").Func().Params(context, w.eventPointer()).Error(), decodeOptions(),
+		jen.Id("mux").Op("*").Qual(gofile.Runtime, "Mux"),
+		jen.Id("handle").Func().Params(context, w.eventPointer()).Error(),
+		decodeOptions(),
 	).Block(
-		jen.Qual(gofile.Impl, "Receive").Call(jen.Id("mux"), jen.Id(w.spec), jen.Id(w.names.Decode), jen.Id("handle"), jen.Id("opts")),
+		jen.Qual(gofile.Impl, "Receive").Call(
+			jen.Id("mux"), jen.Id(w.spec), jen.Id(w.names.Decode), jen.Id("handle"), jen.Id("opts"),
+		),
 	)
 }

@@ -19,7 +19,7 @@ func EmitServices(out *gofile.File, file *model.File) {
 	}
 }
 
-// besideEvent refers to a name that is generated for an event, in whichever package that is.
+// besideEvent refers to a name that is generated for event, which may be in another package.
 func besideEvent(out *gofile.File, event *model.Event, name string) *jen.Statement {
 	return out.Ident(event.Message.GoIdent.GoImportPath.Ident(name))
 }

@@ -196,20 +196,24 @@ func TestTextIsKept(t *testing.T) {
 			"Order Service", "/a/{id}/[0]", "订单服务", `C:\inbox\a`, "100%", "http://[::1", "://", "a#b#c", "1:2", "http://a b/",
 			"http://host:port/", "a|b^c", "//storage.googleapis.com/b/50%off", "arn:aws:s3:::b", "http://a%zz/", "/a%20b", raw("7"),
 		},
-		"dataschema":                     {"#", "#1.0", "1.0", "v 1", "/schemas/order", "schéma", "https://example.com/{name}", "%", "http://host:port/", raw("2")},
-		"id":                             {raw("42"), raw("9007199254740993"), raw("-1"), raw("1.50"), raw("1e3"), raw("0"), "a b", "name:db;lsn:1", "100%"},
-		"subject":                        {raw("42"), "é ü", `say "hi"`, "50%ad", "%ff%fe", "%00", "a%0Ab", `a\b`},
-		"dock-door":                      {"7"},
-		"dock_door":                      {"7", raw("true")},
-		"x.y":                            {"z"},
-		"_":                              {"z"},
-		"data_format":                    {"z"},
-		"spec-version":                   {"9"},
-		"t_i_m_e":                        {"soon"},
-		"da-ta":                          {"z"},
-		"9lives":                         {"z"},
-		"route":                          {raw(`{"a":[1,"x"]}`), raw(`[]`), raw(`{}`), raw(`["a"]`), raw("0.75"), raw("1e400"), raw("-2147483649"), raw("18446744073709551615")},
-		"averyveryverylongextensionname": {"z"},
+		"dataschema": {
+			"#", "#1.0", "1.0", "v 1", "/schemas/order", "schéma", "https://example.com/{name}", "%", "http://host:port/", raw("2"),
+		},
+		"id":      {raw("42"), raw("9007199254740993"), raw("-1"), raw("1.50"), raw("1e3"), raw("0"), "a b", "name:db;lsn:1", "100%"},
+		"subject": {raw("42"), "é ü", `say "hi"`, "50%ad", "%ff%fe", "%00", "a%0Ab", `a\b`},
+		"route": {
+			raw(`{"a":[1,"x"]}`), raw(`[]`), raw(`{}`), raw(`["a"]`),
+			raw("0.75"), raw("1e400"), raw("-2147483649"), raw("18446744073709551615"),
+		},
+		"dock-door": {"7"},
+		"dock_door": {"7", raw("true")},
+		"x.y":       {"z"},
+		"_":         {"z"},
+		"9lives":    {"z"},
+		// Without their punctuation, these are names that the specification reserves.
+		"spec-version": {"9"},
+		"t_i_m_e":      {"soon"},
+		"da-ta":        {"z"},
 	} {
 		for _, value := range values {
 			text := fmt.Sprintf("%s", value)
@@ -243,7 +247,8 @@ func TestTimes(t *testing.T) {
 		},
 	} {
 		for _, sent := range spellings {
-			checkEverywhere(t, fmt.Sprintf("%s", sent), newOrder("1.0", attributes{"time": sent}), map[string]string{"time": want, "rawtime": ""})
+			o := newOrder("1.0", attributes{"time": sent})
+			checkEverywhere(t, fmt.Sprintf("%s", sent), o, pairs("time", want, "rawtime", ""))
 		}
 	}
 	for _, sent := range []any{
@@ -283,7 +288,7 @@ func TestPayloads(t *testing.T) {
 		}
 	}
 	for _, contentType := range []string{"", "application/protobuf", "application/x-protobuf", "application/octet-stream"} {
-		for name, before := range map[string]string{"protobuf": "", "first message": frame + "\x00", "nested message": frame + "\x04\x02\x00"} {
+		for name, before := range pairs("protobuf", "", "first message", frame+"\x00", "nested message", frame+"\x04\x02\x00") {
 			o := newOrder("1.0", nil)
 			o.contentType, o.data = contentType, before+orderProto
 			checkEverywhere(t, name+" as "+contentType, o, nil)

@@ -10,8 +10,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/lenient"
 )
 
-// coded is 1 for the bytes that a header value cannot hold as they are.
-var coded = func() (set [256]byte) {
+// mustEncode is 1 for each byte that a header value can hold only if it is percent-encoded.
+var mustEncode = func() (set [256]byte) {
 	for c := range set {
 		if c <= ' ' || c > '~' || c == '"' || c == '%' {
 			set[c] = 1
@@ -20,19 +20,19 @@ var coded = func() (set [256]byte) {
 	return set
 }()
 
-func needsCoding(text string) bool {
+func needsEncoding(text string) bool {
 	var found byte
 	for _, c := range []byte(text) {
-		found |= coded[c]
+		found |= mustEncode[c]
 	}
 	return found != 0
 }
 
-// percentEncode codes text, except for the bytes in keep.
+// percentEncode encodes text for a header, but leaves the bytes in keep as they are.
 func percentEncode(text, keep string) string {
 	out := make([]byte, 0, len(text)+16)
 	for _, c := range []byte(text) {
-		if coded[c] != 0 && strings.IndexByte(keep, c) < 0 {
+		if mustEncode[c] != 0 && strings.IndexByte(keep, c) < 0 {
 			out = fmt.Appendf(out, "%%%02X", c)
 		} else {
 			out = append(out, c)
@@ -60,7 +60,7 @@ func percentDecode(text string) string {
 	return string(out)
 }
 
-// unquote resolves text if the whole of it is one quoted string of RFC 7230.
+// unquote returns the content of text if all of it is one quoted string of RFC 7230, and otherwise text itself.
 func unquote(text string) string {
 	if !strings.HasPrefix(text, `"`) {
 		return text
@@ -80,7 +80,7 @@ func unquote(text string) string {
 	return text
 }
 
-// decodeValue returns the canonical string that a percent-coded header value stands for.
+// decodeValue returns the canonical string that a percent-encoded header value stands for.
 func (p *Protocol) decodeValue(v *format.Version, name, text string) string {
 	isJSON := p.http && v.JSONHeaders
 	switch {
@@ -104,8 +104,8 @@ func (p *Protocol) decodeFields(v *format.Version, fields []format.Field) {
 	}
 }
 
-// encodeJSONValue returns a header value of version 0.2. Core attributes stay
-// bare where they can, as the Go SDK of that time requires.
+// encodeJSONValue returns a header value of version 0.2, which is JSON. Core attributes
+// go without quotes where they can, because sdk-go 1.x does not remove them.
 func encodeJSONValue(v *format.Version, field format.Field) string {
 	if text := field.Value.String(); !v.IsExtension(field.Name) && text[0] != '"' {
 		return percentEncode(text, "")
