@@ -16,8 +16,8 @@ import (
 //go:generate go tool protoc-gen-cloudevents generate -I proto --out gen --opt paths=source_relative proto
 
 func main() {
-	kind := flag.String("transport", "http", "memory, http, nats or kafka")
-	address := flag.String("address", "", "host:port of the billing service or the broker (default: on loopback)")
+	kind := flag.String("transport", "http", "memory, http, nats, kafka or postgres")
+	address := flag.String("address", "", "host:port of the billing service or the broker, or a PostgreSQL URL (default: on this machine)")
 	service := flag.String("service", "both", "orders, billing or both")
 	flag.Parse()
 

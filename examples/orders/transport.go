@@ -22,7 +22,8 @@ import (
 
 // transport is all that differs between the ways of carrying events. The services know nothing of it.
 type transport struct {
-	sender  runtime.Sender
+	sender runtime.Sender
+	// consume is the Run method of a consumer, or an HTTP server.
 	consume func(context.Context, runtime.Handler) error
 	close   func()
 }
@@ -41,16 +42,20 @@ func openTransport(ctx context.Context, kind, address string, oneProcess bool) (
 		return openNATS(ctx, cmp.Or(address, "127.0.0.1:4222"))
 	case kind == "kafka":
 		return openKafka(ctx, cmp.Or(address, "127.0.0.1:9092"))
+	case kind == "postgres":
+		return openPostgres(ctx, address)
 	}
-	return transport{}, fmt.Errorf("-transport %q is not memory, http, nats or kafka", kind)
+	return transport{}, fmt.Errorf("-transport %q is not memory, http, nats, kafka or postgres", kind)
 }
 
 func openMemory() (transport, error) {
 	queue := cemem.NewQueue()
 	sender, err := cemem.NewSender(queue)
-	return transport{sender, func(ctx context.Context, h runtime.Handler) error {
-		return cemem.Consume(ctx, queue, h, cemem.ConsumerConfig{})
-	}, func() {}}, err
+	if err != nil {
+		return transport{}, err
+	}
+	consumer, err := cemem.NewConsumer(queue, cemem.ConsumerConfig{})
+	return transport{sender, consumer.Run, func() {}}, err
 }
 
 func openHTTP(address string) (transport, error) {
@@ -86,9 +91,12 @@ func openNATS(ctx context.Context, address string) (transport, error) {
 		return transport{}, err
 	}
 	sender, err := cenats.NewSender(js, "orders")
-	return transport{sender, func(ctx context.Context, h runtime.Handler) error {
-		return cenats.Consume(ctx, js, h, cenats.ConsumerConfig{Stream: "ORDERS", Durable: "billing"})
-	}, connection.Close}, err
+	if err != nil {
+		connection.Close()
+		return transport{}, err
+	}
+	consumer, err := cenats.NewConsumer(js, cenats.ConsumerConfig{Stream: "ORDERS", Durable: "billing"})
+	return transport{sender, consumer.Run, connection.Close}, err
 }
 
 func openKafka(ctx context.Context, address string) (transport, error) {
@@ -102,7 +110,10 @@ func openKafka(ctx context.Context, address string) (transport, error) {
 		return transport{}, err
 	}
 	sender, err := cekafka.NewSender(client, "orders")
-	return transport{sender, func(ctx context.Context, h runtime.Handler) error {
-		return cekafka.Consume(ctx, client, h, cekafka.ConsumerConfig{Topic: "orders", Group: "billing"})
-	}, client.Close}, err
+	if err != nil {
+		client.Close()
+		return transport{}, err
+	}
+	consumer, err := cekafka.NewConsumer(client, cekafka.ConsumerConfig{Topic: "orders", Group: "billing"})
+	return transport{sender, consumer.Run, client.Close}, err
 }
