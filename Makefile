@@ -34,8 +34,13 @@ interop: interop-tools
 interop-tools:
 	for setup in integration/*/setup.sh; do $$setup || exit 1; done
 
+# The PostgreSQL rows need a server, and each does a fixed amount of work.
 bench:
-	cd integration && go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./... | go run ./bench/table
+	integration/postgres/setup.sh
+	cd integration && { \
+		go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./...; \
+		go test -tags interop -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -benchtime 1x -timeout 1h ./postgres; \
+	} | go run ./bench/table
 
 # Go does not always record a version, so the linker sets it. In a source archive, git has written it to a file.
 VERSION ?= $(shell if [ -e .git ]; then git describe --tags --always --dirty; else grep -v Format internal/dist/commit.txt; fi)
