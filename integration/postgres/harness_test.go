@@ -26,6 +26,7 @@ import (
 const shortLease = time.Second
 
 func TestMain(m *testing.M) {
+	runJobIfAsked()
 	tt.ChildMain(func(address string, cfg tt.Config) (*cedelivery.Consumer, error) {
 		var where place
 		if err := json.Unmarshal([]byte(address), &where); err != nil {
