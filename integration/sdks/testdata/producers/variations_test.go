@@ -264,9 +264,16 @@ func TestTimes(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	for _, version := range []any{"0", "1", "1.0.0", "1.0.2", "1.0.3-wip", "1.0-rc1", raw("1.0"), raw("1"), raw("0"), "0.3", raw("0.3")} {
-		o := newOrder("", attributes{"specversion": version, "time": "1772357400146", "a_b": "c"})
-		checkEverywhere(t, fmt.Sprintf("%s", version), o, map[string]string{"time": "2026-03-01T09:30:00.146Z", "a_b": "c"})
+	for _, version := range []any{
+		"0", "1", "1.0.0", "1.0.2", "1.0.3-wip", "1.0-rc1", raw("1.0"), raw("1"), raw("0"), "0.3", raw("0.3"), "0.2", "0.1",
+	} {
+		o := newOrder("", attributes{
+			"specversion": version, "id": raw("42"), "source": "Order Service", "time": "1772357400146",
+			"dock_door": raw("0.5"), "route": raw(`{"a":[1]}`),
+		})
+		checkEverywhere(t, fmt.Sprintf("%s", version), o, pairs(
+			"id", "42", "source", "Order Service", "time", "2026-03-01T09:30:00.146Z", "dock_door", "0.5", "route", `{"a":[1]}`,
+		))
 	}
 }
 
