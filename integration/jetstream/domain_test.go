@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/natstest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/testport"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
 
@@ -29,6 +31,17 @@ func TestDomains(t *testing.T) {
 			tt.Check(t, err)
 		}
 		testLettersStayInDomain(t, hub, leaf)
+	})
+	t.Run("durables that share acknowledgements are reported", func(t *testing.T) {
+		hub, leaf := startHubAndLeaf(t, "hub")
+		hub.createDurable(t, jetstream.ConsumerConfig{Durable: billing})
+		tt.Eventually(t, "a consumer that starts says so", func() bool {
+			var log tt.Log
+			consumer := tt.Start(t, leaf, billing, tt.NewLedger(nil), cedelivery.Policy{Logger: log.Logger()})
+			time.Sleep(200 * time.Millisecond)
+			consumer.Stop(t)
+			return log.Count("another JetStream domain") > 0
+		})
 	})
 	t.Run("a client of the hub reads the leaf's stream", func(t *testing.T) {
 		hub, leaf := startHubAndLeaf(t, "hub")

@@ -3,6 +3,7 @@ package jetstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -184,4 +185,16 @@ func testSendThroughRestarts(t *testing.T, _ *topic) {
 	l.Await(t, total)
 	consumer.Stop(t)
 	l.WantInOrder(t)
+}
+
+// BenchmarkSendByKeys shows what it costs that each key has one event on its way at a time.
+func BenchmarkSendByKeys(b *testing.B) {
+	for _, keys := range []int{1, 5, 1000} {
+		b.Run(fmt.Sprint(keys, "-keys"), func(b *testing.B) {
+			n := newTopic(b, natstest.Start(b).URL(), jetstream.StreamConfig{})
+			b.ResetTimer()
+			tt.Fill(b, n, 0, b.N, tt.Keys(keys))
+			b.StopTimer()
+		})
+	}
 }

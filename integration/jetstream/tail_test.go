@@ -115,3 +115,18 @@ func testStreamsAndDurables(t *testing.T, n *topic) {
 	_, err = cenats.FindStream(t.Context(), n.js, "regions")
 	tt.WantError(t, err, "spread over")
 }
+
+// BenchmarkTail reads a backlog of events of 1 KB.
+func BenchmarkTail(b *testing.B) {
+	n := newTopic(b, natstest.Start(b).URL(), jetstream.StreamConfig{})
+	tt.Fill(b, n, 0, b.N, tt.NoKey)
+	b.ResetTimer()
+	count := 0
+	for _, err := range cenats.Tail(b.Context(), n.js, cenats.TailConfig{Stream: n.name}) {
+		tt.Check(b, err)
+		if count++; count == b.N {
+			break
+		}
+	}
+	b.StopTimer()
+}

@@ -79,6 +79,9 @@ func (s *session) prepare(ctx context.Context) error {
 func (s *session) Fetch(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(timePerRequest{ctx})
 	group.Go(func() error { return awaitClose(ctx, s.js.Conn()) })
+	if s.source.CachedInfo().Domain != "" {
+		group.Go(func() error { s.reportSharedAcks(ctx); return nil })
+	}
 	group.Go(func() error {
 		for s.lease == nil || s.lease.acquire(ctx) {
 			if err := s.readWhileOwner(ctx); err != nil || ctx.Err() != nil {
