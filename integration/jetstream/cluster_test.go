@@ -90,7 +90,7 @@ func testStartingReplica(t *testing.T, n *topic) {
 	tt.Send(t, n, tt.NewEvents(0, 10, tt.OneKey)...)
 	durable := n.createDurable(t, jetstream.ConsumerConfig{Durable: billing, AckWait: shortAckWait})
 	replica := &startingReplica{JetStream: n.js}
-	consumer, err := cenats.NewConsumer(replica, cenats.ConsumerConfig{Stream: n.name, Durable: billing})
+	consumer, err := cenats.NewConsumer(replica, cenats.ConsumerConfig{Stream: n.name, Durable: billing, Policy: quiet})
 	tt.Check(t, err)
 
 	replica.lagging.Store(true)

@@ -126,7 +126,7 @@ func testOldest(t *testing.T, n *topic) {
 		return nil
 	})
 	consumer, err := n.with(withTypes("a", "b")).NewConsumer(tt.Config{
-		Name: billing, StartAtEnd: true, Policy: cedelivery.Policy{Logger: new(tt.Log).Logger()},
+		Name: billing, StartAtEnd: true, Policy: quiet,
 	})
 	tt.Check(t, err)
 	running := tt.Run(t, consumer, l)

@@ -127,7 +127,7 @@ func testRunEnds(t *testing.T, n *topic) {
 
 	l = tt.NewLedger(nil)
 	consumer = tt.Background(t, func(ctx context.Context) error {
-		return cenats.Consume(ctx, n.js, l, cenats.ConsumerConfig{Stream: n.name, Durable: billing, Policy: cedelivery.Policy{Logger: new(tt.Log).Logger()}})
+		return cenats.Consume(ctx, n.js, l, cenats.ConsumerConfig{Stream: n.name, Durable: billing, Policy: quiet})
 	})
 	l.Await(t, 1)
 	n.js.Conn().Close()

@@ -12,6 +12,9 @@ import (
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
 
+// quiet is the default policy without its log.
+var quiet = cedelivery.Policy{Logger: new(tt.Log).Logger()}
+
 func TestSharedSuite(t *testing.T) {
 	t.Parallel()
 	tt.RunBroker(t, broker{natstest.Start(t)})

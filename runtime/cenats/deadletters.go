@@ -19,7 +19,7 @@ import (
 // deadLetters is the [cedelivery.DeadLetterStore] of one durable.
 type deadLetters struct {
 	*letterStream
-	// last is the sequence of the newest letter when the store was opened, or 0.
+	// last is the stream's last sequence when the store was opened, or 0 if there was no letter.
 	last uint64
 	// inParts has the listed letters that are stored in parts, by their IDs.
 	inParts map[string]splitLetter
@@ -38,12 +38,15 @@ func (t *transport) OpenDeadLetters(ctx context.Context) (cedelivery.DeadLetterS
 			return err
 		}
 		store.letterStream = newLetterStream(t.js, t.cfg, source.CachedInfo())
-		var last *jetstream.RawStreamMsg
+		var first *jetstream.RawStreamMsg
 		if err = store.find(ctx, kindDead); err == nil {
-			last, err = lastMessage(ctx, store.stream(), store.subject(kindDead))
+			first, err = nextMessage(ctx, store.stream(), store.subject(kindDead), 1)
 		}
-		if last != nil {
-			store.last = last.Sequence
+		if first != nil {
+			// Asking for the subject's last message would not do: once its newest has been
+			// deleted, version 2.10 of the server finds none.
+			info := store.stream().CachedInfo()
+			store.last, err = max(info.State.LastSeq, first.Sequence), checkLeader(info.Config, info.Cluster)
 		} else if err == nil || errors.Is(err, jetstream.ErrStreamNotFound) {
 			// A mistyped name must not pass for a consumer that has never failed.
 			_, err = leaderInfo(ctx, source, t.cfg.Durable)

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-var errNoLeader = errors.New("the cluster's leader for it has not answered")
+var errNoLeader = errors.New("the cluster has no leader for the stream or durable at the moment")
 
 func openStream(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
 	stream, err := js.Stream(ctx, name)
@@ -87,16 +87,21 @@ func checkDurable(config jetstream.ConsumerConfig) error {
 	return nil
 }
 
-// leaderInfo returns a durable's state. A replica that is starting can answer
-// before the leader does, with counts that are zero or out of date.
+// leaderInfo returns a durable's state, as its leader knows it.
 func leaderInfo(ctx context.Context, stream jetstream.Stream, name string) (*jetstream.ConsumerInfo, error) {
 	durable, err := stream.Consumer(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("durable %q: %w", name, err)
 	}
 	info := durable.CachedInfo()
-	if stream.CachedInfo().Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return nil, errNoLeader
+	return info, checkLeader(stream.CachedInfo().Config, info.Cluster)
+}
+
+// checkLeader refuses the answer of a replica that is starting. It can come before
+// the leader's, with counts that are zero or out of date.
+func checkLeader(stream jetstream.StreamConfig, cluster *jetstream.ClusterInfo) error {
+	if stream.Replicas > 1 && (cluster == nil || cluster.Leader == "") {
+		return errNoLeader
 	}
-	return info, nil
+	return nil
 }

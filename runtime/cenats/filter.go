@@ -2,7 +2,6 @@ package cenats
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,13 +85,14 @@ func widenFilter(ctx context.Context, stream jetstream.Stream, config jetstream.
 	}
 	config.FilterSubject, config.FilterSubjects = "", slices.Concat(has, missing)
 	for _, subject := range missing {
-		_, err := stream.GetLastMsgForSubject(ctx, subject)
-		if err == nil {
+		skipped, err := nextMessage(ctx, stream, subject, 1)
+		if err != nil {
+			return fmt.Errorf("looking for events on %q: %w", subject, err)
+		}
+		if skipped != nil {
 			return fmt.Errorf("the stream has events on %q, which the durable's filter has left out so far; "+
 				"use a new Durable to get them all, or carry on from this one's position with: %s",
 				subject, editCommand(streamName, config.Durable, config.FilterSubjects))
-		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return fmt.Errorf("looking for events on %q: %w", subject, err)
 		}
 	}
 	if _, err := stream.UpdateConsumer(ctx, config); err != nil {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 )
 
@@ -113,7 +115,8 @@ func (s *retryStore) restore(ctx context.Context, messages []*message) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	newest, err := s.state.read(ctx, s.prefix+"*", &retryRecord{})
+	// Usually there is no record at all, which saves a request for each message.
+	oldest, err := s.oldestRecord(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (s *retryStore) restore(ctx context.Context, messages []*message) error {
 		s.mu.Lock()
 		record, isUnsaved := s.unsaved[m.position]
 		s.mu.Unlock()
-		if !isUnsaved && newest != nil {
+		if !isUnsaved && oldest != nil {
 			msg, err := s.state.read(ctx, s.prefix+m.position.String(), &record)
 			if msg == nil {
 				return err
@@ -136,12 +139,17 @@ func (s *retryStore) restore(ctx context.Context, messages []*message) error {
 	})
 }
 
+func (s *retryStore) oldestRecord(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	msg, err := nextMessage(ctx, s.state.stream(), s.state.subject(s.prefix+"*"), 1)
+	return msg, s.state.recreateIfDeleted(ctx, err)
+}
+
 // sweep deletes the oldest records, for as long as their messages are at or below
 // the durable's acknowledgement floor. A crash just after an acknowledgement leaves
 // such records, and so does a message that expires while it waits.
 func (s *retryStore) sweep(ctx context.Context, floor uint64) error {
 	for {
-		msg, err := nextMessage(ctx, s.state.stream(), s.state.subject(s.prefix+"*"), 1)
+		msg, err := s.oldestRecord(ctx)
 		if msg == nil || sequenceIn(strings.TrimPrefix(msg.Subject, s.state.subject(s.prefix))) > floor {
 			return err
 		}

@@ -61,12 +61,6 @@ func nextMessage(ctx context.Context, stream jetstream.Stream, subject string, f
 	return nilIfMissing(stream.GetMsg(ctx, from, jetstream.WithGetMsgSubject(subject)))
 }
 
-// lastMessage returns the last message on a subject, or nil. Only the stream's
-// leader answers this, whereas the stream's state can come from a stale replica.
-func lastMessage(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
-	return nilIfMissing(stream.GetLastMsgForSubject(ctx, subject))
-}
-
 func nilIfMissing(msg *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		err = nil

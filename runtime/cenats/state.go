@@ -30,7 +30,7 @@ func newStateStream(js jetstream.JetStream, cfg ConsumerConfig, source *jetstrea
 
 // read fills record, and returns the message that held it, or nil if there is none.
 func (s stateStream) read(ctx context.Context, name string, record any) (*jetstream.RawStreamMsg, error) {
-	msg, err := lastMessage(ctx, s.stream(), s.subject(name))
+	msg, err := nilIfMissing(s.stream().GetLastMsgForSubject(ctx, s.subject(name)))
 	if err != nil {
 		return nil, s.recreateIfDeleted(ctx, fmt.Errorf("reading %q: %w", s.subject(name), explainSilence(s.js, err)))
 	}

@@ -70,8 +70,8 @@ func (s *letterStream) addStatus(ctx context.Context, status *cedelivery.Status)
 	if err != nil {
 		return err
 	}
-	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return errNoLeader
+	if err := checkLeader(info.Config, info.Cluster); err != nil {
+		return err
 	}
 	status.DeadLetters = int64(info.State.Subjects[s.subject(kindDead)])
 	resent := int64(info.State.Subjects[s.subject(kindResent)])
