@@ -105,7 +105,7 @@ func TestStoredLetters(t *testing.T) {
 // event, and four crashes for the second.
 func TestStoredState(t *testing.T) {
 	t.Parallel()
-	for _, file := range fixtures(t, "nats-state-v*.json") {
+	for _, file := range fixtures(t, "state-nats-v*.json") {
 		n, l := firstReleaseTopic(t), tt.NewLedger(nil)
 		tt.Send(t, n, tt.NewEvents(0, 3, tt.NoKey)...)
 		durable, err := n.js.Consumer(t.Context(), n.name, billing)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/natstest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
 

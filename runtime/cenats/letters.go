@@ -125,17 +125,14 @@ func (s *letterStream) storeInParts(ctx context.Context, kind, id string, letter
 	return err
 }
 
-// deleteResent removes a resent letter that is finished, and its parts. If the
-// stream was created again meanwhile, the sequence belongs to another message.
-func (s *letterStream) deleteResent(ctx context.Context, at position, parts []uint64) error {
+// has reports whether a message is still stored. If the stream was created again,
+// its sequence may belong to another message by now.
+func (s *letterStream) has(ctx context.Context, at position) (bool, error) {
 	msg, err := nilIfMissing(s.stream().GetMsg(ctx, at.sequence))
-	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return explainSilence(s.js, err)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, nil
 	}
-	if msg == nil || positionOf(msg) != at {
-		return nil
-	}
-	return s.delete(ctx, append([]uint64{at.sequence}, parts...)...)
+	return msg != nil && positionOf(msg) == at, explainSilence(s.js, err)
 }
 
 // load reads a dead letter from its message.

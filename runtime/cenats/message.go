@@ -41,8 +41,11 @@ func (m *message) decode(ctx context.Context) (err error) {
 
 func (m *message) Acknowledge() {
 	ack := acknowledgement{position: m.position, reply: m.msg.Reply}
-	if m.letter != nil {
-		ack.parts = m.letter.parts
+	if m.reader.readsResent {
+		ack.resent = &resentLetter{toDelete: []uint64{m.sequence}}
+		if m.letter != nil {
+			ack.resent.toDelete = append(ack.resent.toDelete, m.letter.parts...)
+		}
 	}
 	m.reader.pending.acknowledge(ack)
 	if m.hasRecord {

@@ -43,10 +43,16 @@ type pending struct {
 
 type acknowledgement struct {
 	position
-	reply string
-	// These are for a resent letter. parts has the sequences of its parts.
-	parts   []uint64
-	deleted bool
+	reply  string
+	resent *resentLetter // Nil for the stream's own events.
+}
+
+// resentLetter is how far the deletion of a finished letter has got.
+type resentLetter struct {
+	// toDelete has the sequences of the letter and its parts.
+	toDelete []uint64
+	// checked is true once it is known that those still belong to the letter.
+	checked bool
 }
 
 func newPending(js jetstream.JetStream) *pending {
@@ -101,18 +107,17 @@ func (p *pending) acknowledge(ack acknowledgement) {
 // commit returns nil once the server has stored the acknowledgements so far.
 func (p *pending) commit(ctx context.Context) error {
 	p.mu.Lock()
-	acks := slices.Clone(p.unconfirmed)
+	acks := p.unconfirmed // Until this returns, others only append.
 	p.mu.Unlock()
 	if len(acks) == 0 {
 		return nil
 	}
 	err := p.confirm(ctx, acks)
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.mustRepeat = err != nil; p.mustRepeat {
-		copy(p.unconfirmed, acks) // This keeps which letters are deleted.
 		return err
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, ack := range acks {
 		delete(p.finished, ack.position)
 	}
@@ -142,15 +147,26 @@ func (p *pending) confirm(ctx context.Context, acks []acknowledgement) error {
 	return nil
 }
 
+// deleteResent carries on where an earlier commit was interrupted.
 func (p *pending) deleteResent(ctx context.Context, acks []acknowledgement) error {
 	return inParallel(ctx, len(acks), func(ctx context.Context, i int) error {
-		if acks[i].deleted {
-			return nil // An earlier commit got this far.
+		letter := acks[i].resent
+		if !letter.checked {
+			stillStored, err := p.resentFrom.has(ctx, acks[i].position)
+			if err != nil {
+				return err
+			}
+			if letter.checked = true; !stillStored {
+				letter.toDelete = nil
+			}
 		}
-		if err := p.resentFrom.deleteResent(ctx, acks[i].position, acks[i].parts); err != nil {
+		if len(letter.toDelete) == 0 {
+			return nil
+		}
+		if err := p.resentFrom.delete(ctx, letter.toDelete...); err != nil {
 			return err
 		}
-		acks[i].deleted = true
+		letter.toDelete = nil
 		p.send(acks[i].reply, bodyAck)
 		return nil
 	})
