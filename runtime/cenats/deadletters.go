@@ -95,10 +95,10 @@ func (s *deadLetters) Resend(ctx context.Context, letters []cedelivery.DeadLette
 	outcomes := publish(ctx, s.js, batch)
 	// After a failure too, the letters that were copied are removed, so that they are not resent twice.
 	removeErr := inParallel(ctx, len(letters), func(ctx context.Context, i int) error {
-		if outcomes[i] != nil {
-			return nil
+		if copied := outcomes[i] == nil; copied {
+			return s.delete(ctx, sequenceIn(letters[i].ID))
 		}
-		return s.delete(ctx, sequenceIn(letters[i].ID))
+		return nil
 	})
 	return cmp.Or(s.explainRefusal(cmp.Or(outcomes...)), removeErr)
 }

@@ -73,7 +73,7 @@ func (r *reader) read(ctx context.Context, partition *cedelivery.Partition) erro
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // Being told to stop is no failure.
+			return nil // Being told to stop is no failure.
 		case r.readsResent && denials > 0:
 			_, prepareErr := r.letters.prepare(ctx)
 			err = errors.Join(err, prepareErr)

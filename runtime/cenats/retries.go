@@ -62,6 +62,8 @@ func newRetryStore(state stateStream, kind string) *retryStore {
 	}
 }
 
+func (s *retryStore) nameOf(p position) string { return s.prefix + p.String() }
+
 func (s *retryStore) set(p position, record retryRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -82,7 +84,7 @@ func (s *retryStore) save(ctx context.Context, p position) (err error) {
 	s.mu.Unlock()
 	var sequence uint64
 	if record != (retryRecord{}) {
-		sequence, err = s.state.write(ctx, s.prefix+p.String(), record, previous)
+		sequence, err = s.state.write(ctx, s.nameOf(p), record, previous)
 	} else if previous != 0 {
 		err = s.remove(ctx, p)
 	}
@@ -103,7 +105,7 @@ func (s *retryStore) save(ctx context.Context, p position) (err error) {
 // remove looks up a record's sequence, since another process may have rewritten
 // the record, or the stream may have been created again.
 func (s *retryStore) remove(ctx context.Context, p position) error {
-	msg, err := s.state.read(ctx, s.prefix+p.String(), &retryRecord{})
+	msg, err := s.state.read(ctx, s.nameOf(p), &retryRecord{})
 	if msg == nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (s *retryStore) restore(ctx context.Context, messages []*message) error {
 		record, isUnsaved := s.unsaved[m.position]
 		s.mu.Unlock()
 		if !isUnsaved && oldest != nil {
-			msg, err := s.state.read(ctx, s.prefix+m.position.String(), &record)
+			msg, err := s.state.read(ctx, s.nameOf(m.position), &record)
 			if msg == nil {
 				return err
 			}
