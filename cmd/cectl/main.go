@@ -96,13 +96,12 @@ func run(args []string) int {
 
 // usageMessage adds to a mistake on the command line where to find help.
 func usageMessage(err error) string {
-	path := "cectl"
+	path, message := "cectl", strings.TrimSuffix(err.Error(), "?")
 	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
-		command := failure.Context.Selected()
-		path += " " + command.Path()
-		return fmt.Sprintf("%s; see %s --help", strings.TrimPrefix(err.Error(), command.Path()+": "), path)
+		command := failure.Context.Selected().Path()
+		path, message = path+" "+command, strings.TrimPrefix(message, command+": ")
 	}
-	return fmt.Sprintf("%v; see %s --help", err, path)
+	return fmt.Sprintf("%s; see %s --help", message, path)
 }
 
 // oneLine joins the lines of a message, such as a list of broken rules.

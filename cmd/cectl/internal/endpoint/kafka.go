@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -46,6 +48,9 @@ func openKafka(ctx context.Context, cfg Config, tlsConfig *tls.Config) (*kafkaBr
 	case err = <-answer:
 	case <-ctx.Done():
 		err = ctx.Err()
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		err = errors.New("the broker closed the connection; check the TLS and SASL settings, and the password")
 	}
 	return &kafkaBroker{cfg, client}, err
 }

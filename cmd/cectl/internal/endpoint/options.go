@@ -78,6 +78,9 @@ func (o *Options) complete(a Address, secrets *secret.Set) error {
 	if err := errors.Join(readSecret(&o.Password, "--password-file", o.PasswordFile), readSecret(&o.Token, "--token-file", o.TokenFile)); err != nil {
 		return err
 	}
+	if o.Password == "" {
+		o.User, o.Password, _ = strings.Cut(o.User, ":") // As curl takes them.
+	}
 	urlPassword, hasPassword := a.user.Password()
 	o.Password = cmp.Or(o.Password, urlPassword)
 	if a.Transport == NATS && !hasPassword && o.Password == "" && os.Getenv("NATS_PASSWORD") == "" {

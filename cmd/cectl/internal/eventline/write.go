@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
@@ -83,7 +86,22 @@ func PayloadJSON(e *runtime.Event, schema *generator.Schema) (text []byte, ignor
 		return nil, nil, err
 	}
 	text, err = eventType.PayloadJSON(payload)
+	if len(ignored) == 0 && bytes.Contains(text, []byte(`"@type"`)) {
+		ignored = unknownInAny(payload)
+	}
 	return text, ignored, err
+}
+
+// unknownInAny finds unknown fields in the content of an Any. Decoding leaves that as
+// bytes, so it does not report them, and JSON would drop them.
+func unknownInAny(payload proto.Message) (paths []string) {
+	_ = protorange.Range(payload.ProtoReflect(), func(values protopath.Values) error {
+		if values.Index(-1).Step.Kind() == protopath.UnknownAccessStep {
+			paths = append(paths, strings.TrimPrefix(values.Path[1:].String(), "."))
+		}
+		return nil
+	})
+	return paths
 }
 
 func isObject(text []byte) bool { return jsontext.Value(text).Kind() == '{' }

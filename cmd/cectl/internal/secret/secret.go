@@ -45,30 +45,27 @@ func (s *Set) Redact(message string) string {
 	return urlQuery.ReplaceAllString(message, "${1}"+mask)
 }
 
-// credentialWord finds an argument that is, or is near, the name of a credential.
-var credentialWord = regexp.MustCompile(`(?i)^-H|^-.*(pass|token|secret|header|user|auth)`)
+// credentialFlag finds the name of a flag for a credential, even if it is mistyped.
+var credentialFlag = regexp.MustCompile(`^-H|(?i)^-.*(pas+w|token|secret|header|user|auth)`)
 
-// InArguments returns the arguments that may hold a secret, for a command line
-// that could not be parsed. Those are the URLs and connection strings, and all
-// that stands between a flag for a credential and the next long flag.
+// InArguments returns the arguments that may hold a secret, for a command line that
+// could not be parsed. Those are the URLs and connection strings, and all that stands
+// between a flag for a credential and the next flag, as a value may lack its quotes.
 func InArguments(args []string) *Set {
 	set := new(Set)
-	afterCredentialFlag := false
+	var valueIsNext, afterCredential bool
 	for _, arg := range args {
-		name, value, _ := strings.Cut(arg, "=")
-		switch {
-		case credentialWord.MatchString(name):
-			afterCredentialFlag = true
-			set.Add(value, strings.TrimPrefix(arg, "-H"))
-			set.spellings = slices.DeleteFunc(set.spellings, func(s string) bool { return s == name })
-		case strings.HasPrefix(arg, "--"):
-			afterCredentialFlag = false
-			if strings.ContainsAny(value, "@?=") {
-				set.Add(value)
-			}
-		case afterCredentialFlag || strings.ContainsAny(arg, "@?="):
-			set.Add(arg)
+		name, value, hasValue := strings.Cut(arg, "=")
+		isFlag := strings.HasPrefix(arg, "-") && !valueIsNext
+		if isFlag {
+			afterCredential = credentialFlag.MatchString(name)
+		} else {
+			value = arg
 		}
+		if afterCredential || strings.ContainsAny(value, "@?=") {
+			set.Add(value)
+		}
+		valueIsNext = isFlag && afterCredential && !hasValue
 	}
 	return set
 }

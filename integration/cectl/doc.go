@@ -1,0 +1,2 @@
+// Package cectl tests the built cectl program against real servers, and times it beside kcat.
+package cectl
