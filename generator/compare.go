@@ -13,7 +13,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
-// Comparison is a check of a schema against an earlier version of it.
+// Comparison checks a schema against an earlier version of it.
 type Comparison struct {
 	// Path is the directory or descriptor set that holds the schema.
 	Path        string
@@ -40,25 +40,28 @@ func (c Comparison) Run(ctx context.Context, report, notes io.Writer) (breaks bo
 		if len(after.Plugin.Files) == 0 {
 			return false, fmt.Errorf("%s has no .proto file, now or at %s; name the directory that holds the schema", c.Path, c.Against)
 		}
-		fmt.Fprintf(notes, "%s has no .proto file at %s, so every event counts as new. If the schema has moved, give --against a copy of its old directory.\n", c.Path, c.Against)
+		fmt.Fprintf(notes, "%s has no .proto file at %s, so every event counts as new. "+
+			"If the schema has moved, give --against a copy of its old directory.\n", c.Path, c.Against)
 	}
-	write, adjust := breaking.WriteText, filepath.Clean
+	write, displayPath := breaking.WriteText, filepath.Clean
 	switch c.Format {
 	case "json":
 		write = breaking.WriteJSON
 	case "github":
-		write, adjust = breaking.WriteGitHub, tree.FromRepositoryRoot(ctx)
+		write, displayPath = breaking.WriteGitHub, tree.FromRepositoryRoot(ctx)
 	}
 	findings := breaking.Compare(before, after)
+	// Findings have import names, and users need paths.
 	for i, finding := range findings {
 		path, _ := current.PathOf(finding.Position.File)
-		// The line of a removed event is of use only in the old file. An annotation cannot point there.
+		// A removed event has a line only in the old file. That file is named if the user can open
+		// it, which is not so for a git revision or in a GitHub annotation.
 		if finding.InOld && c.Format != "github" && !strings.HasPrefix(c.Against, "git:") {
 			if old, found := earlier.PathOf(finding.Position.File); found {
 				path = old
 			}
 		}
-		findings[i].Position.File = filepath.ToSlash(adjust(path))
+		findings[i].Position.File = filepath.ToSlash(displayPath(path))
 	}
 	return slices.ContainsFunc(findings, breaking.Finding.IsBreaking), write(report, findings)
 }

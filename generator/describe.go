@@ -20,7 +20,7 @@ import (
 type Description struct {
 	// Format is asyncapi, jsonschema or markdown.
 	Format string
-	// Title and APIVersion have defaults.
+	// Title defaults to one that names the protobuf packages, and APIVersion to 1.0.0.
 	Title, APIVersion string
 	// Protocol is the one whose headers AsyncAPI describes: http, which is the default, nats or kafka.
 	Protocol string
@@ -96,7 +96,8 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 		return nil, err
 	}
 	files := map[string]string{}
-	for _, description.Format = range formats {
+	for _, format := range formats {
+		description.Format = format
 		described, err := description.Files(&Schema{model: schema})
 		if err != nil {
 			return nil, err
@@ -107,7 +108,8 @@ func describe(request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorRe
 	}
 	response := &pluginpb.CodeGeneratorResponse{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		response.File = append(response.File, &pluginpb.CodeGeneratorResponse_File{Name: proto.String(name), Content: proto.String(files[name])})
+		file := &pluginpb.CodeGeneratorResponse_File{Name: proto.String(name), Content: proto.String(files[name])}
+		response.File = append(response.File, file)
 	}
 	return response, nil
 }

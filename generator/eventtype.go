@@ -59,12 +59,13 @@ func (t *EventType) NewPayload() proto.Message { return dynamicpb.NewMessage(t.P
 // receiver takes, but refuses unknown fields and enum names. It does not check the payload's rules.
 func (t *EventType) ParsePayload(json []byte) (proto.Message, error) {
 	payload := t.NewPayload()
-	lost, err := t.spec.Codec.DecodeJSON(bytes.TrimPrefix(json, []byte("\uFEFF")), payload, codec.DecodeOptions{RefuseUnknownFields: true})
+	json = bytes.TrimPrefix(json, []byte("\uFEFF"))
+	unknownEnumName, err := t.spec.Codec.DecodeJSON(json, payload, codec.DecodeOptions{RefuseUnknownFields: true})
 	if err != nil {
 		return nil, err
 	}
-	if lost != "" {
-		return nil, errors.New(lost)
+	if unknownEnumName != "" {
+		return nil, errors.New(unknownEnumName)
 	}
 	return payload, nil
 }

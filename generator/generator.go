@@ -1,10 +1,10 @@
-// Package generator is the protoc plugin, and what the commands do with a schema.
+// Package generator implements the protoc plugin, and the commands that work on a schema.
 //
-// Every way in makes the request that protoc would send (internal/compile), and reads
-// it into one checked model (internal/model). The Go emitters (internal/emit) and
+// Every input is first turned into the request that protoc would send (internal/compile), which
+// is then read into one checked model (internal/model). The Go emitters (internal/emit) and
 // the contract tools (internal/contract) work from that model.
 //
-// The package serves this module's commands, and its API may change.
+// The package exists for this module's commands, and its API may change.
 package generator
 
 import (

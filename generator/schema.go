@@ -73,34 +73,28 @@ func (s *Schema) Match(e *runtime.Event) *EventType {
 // registered keep their types.
 func (s *Schema) RegisterTypes() error {
 	var errs []error
-	var register func([]*protogen.Message, []*protogen.Extension)
-	register = func(messages []*protogen.Message, extensions []*protogen.Extension) {
-		for _, message := range messages {
-			_, err := protoregistry.GlobalTypes.FindMessageByName(message.Desc.FullName())
-			if errors.Is(err, protoregistry.NotFound) && !message.Desc.IsMapEntry() {
-				errs = append(errs, protoregistry.GlobalTypes.RegisterMessage(dynamicpb.NewMessageType(message.Desc)))
-			}
-			register(message.Messages, message.Extensions)
-		}
-		for _, extension := range extensions {
-			if canRegister(extension) {
-				errs = append(errs, protoregistry.GlobalTypes.RegisterExtension(dynamicpb.NewExtensionType(extension.Desc)))
-			}
+	for _, message := range s.model.Messages() {
+		if _, err := protoregistry.GlobalTypes.FindMessageByName(message.Desc.FullName()); errors.Is(err, protoregistry.NotFound) {
+			errs = append(errs, protoregistry.GlobalTypes.RegisterMessage(dynamicpb.NewMessageType(message.Desc)))
 		}
 	}
-	for _, file := range s.model.Plugin.Files {
-		register(file.Messages, file.Extensions)
+	for _, extension := range s.model.ProtobufExtensions() {
+		if canRegister(extension) {
+			errs = append(errs, protoregistry.GlobalTypes.RegisterExtension(dynamicpb.NewExtensionType(extension.Desc)))
+		}
 	}
 	return errors.Join(errs...)
 }
 
-// canRegister leaves out the extensions that are taken, and those of linked messages, such as custom options.
+// canRegister is false for an extension whose name or number is already registered. It is also false
+// for one that extends a message that this program links, as a custom option does.
 func canRegister(extension *protogen.Extension) bool {
 	extended := extension.Desc.ContainingMessage().FullName()
 	_, linked := protoregistry.GlobalFiles.FindDescriptorByName(extended)
 	_, byName := protoregistry.GlobalTypes.FindExtensionByName(extension.Desc.FullName())
 	_, byNumber := protoregistry.GlobalTypes.FindExtensionByNumber(extended, extension.Desc.Number())
-	return errors.Is(linked, protoregistry.NotFound) && errors.Is(byName, protoregistry.NotFound) && errors.Is(byNumber, protoregistry.NotFound)
+	return errors.Is(linked, protoregistry.NotFound) && errors.Is(byName, protoregistry.NotFound) &&
+		errors.Is(byNumber, protoregistry.NotFound)
 }
 
 // schemaRules checks payloads with a validator that knows the schema's predefined rules.

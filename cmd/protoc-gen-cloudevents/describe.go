@@ -10,10 +10,10 @@ import (
 type describeCommand struct {
 	imports
 	Format     string   `required:"" placeholder:"FORMAT" enum:"asyncapi,jsonschema,markdown" help:"What to write: asyncapi, jsonschema or markdown."`
-	Out        string   `placeholder:"DIR" help:"Write files to this directory, one JSON Schema for each event. The default is one document on standard output."`
+	Out        string   `placeholder:"DIR" help:"Write files to this directory instead of standard output."`
 	Title      string   `placeholder:"TEXT" help:"The title of the document. The default names the protobuf packages."`
 	APIVersion string   `placeholder:"TEXT" help:"The version that the AsyncAPI document states. The default is 1.0.0."`
-	Protocol   string   `default:"http" enum:"http,nats,kafka" help:"The protocol whose headers the AsyncAPI document describes: http, nats or kafka."`
+	Protocol   string   `default:"http" enum:"http,nats,kafka" help:"The protocol that AsyncAPI describes: http, nats or kafka."`
 	Targets    []string `arg:"" name:"file-or-dir" help:"The .proto files or directories of them, or a descriptor set or buf image."`
 }
 

@@ -18,7 +18,7 @@ type generateCommand struct {
 	imports
 	Out             string   `default:"." placeholder:"DIR" help:"The directory to write to."`
 	Opt             []string `sep:"none" placeholder:"KEY=VALUE" help:"A plugin parameter, such as paths=source_relative; repeatable."`
-	GoPackagePrefix string   `placeholder:"PATH" help:"For files without a go_package: the import path that their directory is appended to."`
+	GoPackagePrefix string   `placeholder:"PATH" help:"For files without a go_package, use PATH/ and their directory."`
 	Targets         []string `arg:"" name:"file-or-dir" help:"The .proto files or directories of them, or a descriptor set or buf image."`
 }
 

@@ -88,7 +88,8 @@ func runCommand(args []string, stdout, stderr io.Writer) error {
 	return command.Run()
 }
 
-// isTerminal keeps the plugin from waiting for a request that a person will never type.
+// isTerminal reports whether a person started the program. Without arguments it then prints
+// its usage error, instead of waiting for a request from protoc.
 func isTerminal(file *os.File) bool {
 	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0

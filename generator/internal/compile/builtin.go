@@ -31,7 +31,8 @@ func Includes() (map[string]string, error) {
 	return map[string]string{optionsFile: cloudevents.Source, validateFile: credit + rules}, nil
 }
 
-func isIncluded(name string) bool {
+// isBuiltIn reports whether a file is one of the two that [Includes] returns, under any directory.
+func isBuiltIn(name string) bool {
 	name = "/" + name
 	return strings.HasSuffix(name, "/"+optionsFile) || strings.HasSuffix(name, "/"+validateFile)
 }
@@ -41,7 +42,7 @@ func isStandard(name string) bool { return strings.HasPrefix(name, "google/proto
 
 // builtIns supplies the imports that the user needs no copy of.
 var builtIns = protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
-	// As source or bare descriptors, they link against whichever descriptor.proto the user has.
+	// These are given as source or unlinked descriptors, so that they link against the user's own descriptor.proto if there is one.
 	switch name {
 	case optionsFile:
 		return protocompile.SearchResult{Source: strings.NewReader(cloudevents.Source)}, nil

@@ -66,7 +66,7 @@ func requestFromSet(ctx context.Context, importPaths, targets []string) (*plugin
 	if err != nil {
 		return nil, err
 	}
-	names := set.ownNames()
+	names := set.schemaFileNames()
 	if len(targets) > 1 {
 		if names, err = set.selectNames(targets[1:]); err != nil {
 			return nil, err
@@ -102,7 +102,7 @@ func (l *layout) compileNames(ctx context.Context, names []string) (*pluginpb.Co
 	}
 	files, err := compiler.Compile(ctx, names...)
 	if len(mistakes) > 0 {
-		return nil, explain(mistakes)
+		return nil, joinMistakes(mistakes)
 	}
 	if err != nil {
 		return nil, err
@@ -112,9 +112,11 @@ func (l *layout) compileNames(ctx context.Context, names []string) (*pluginpb.Co
 
 // fixes has advice for the compiler's errors that contain a certain text.
 var fixes = []struct{ symptom, fix string }{
-	{`edition value "2024"`, "for edition 2024, run the plugin from protoc or buf, or give this command the output of buf build -o FILE.binpb"},
+	{`edition value "2024"`, "for edition 2024, run the plugin from protoc or buf, " +
+		"or give this command the output of buf build -o FILE.binpb"},
 	{"is a method, not a message", "the method hides the message of the same name, so write the message with its package"},
-	{"unknown extension cloudevents.consumer", `add import "cloudevents/options.proto"; if you keep a copy of that file, update it with protoc-gen-cloudevents include`},
+	{"unknown extension cloudevents.consumer", `add import "cloudevents/options.proto"; ` +
+		"if you keep a copy of that file, update it with protoc-gen-cloudevents include"},
 	{"unknown extension cloudevents.", `check the name, or add import "cloudevents/options.proto";`},
 	{"unknown extension buf.validate.", `check the name, or add import "buf/validate/validate.proto";`},
 }
@@ -122,7 +124,8 @@ var fixes = []struct{ symptom, fix string }{
 // maxMistakesPerFile keeps a file that is not protobuf at all from filling the terminal.
 const maxMistakesPerFile = 50
 
-func explain(mistakes []reporter.ErrorWithPos) error {
+// joinMistakes returns one error with a line for each of the compiler's mistakes, and the fix for those that have a known one.
+func joinMistakes(mistakes []reporter.ErrorWithPos) error {
 	// Files compile concurrently, so their mistakes arrive in any order.
 	byFile := map[string][]reporter.ErrorWithPos{}
 	for _, mistake := range mistakes {
@@ -151,6 +154,7 @@ func withFix(mistake error) error {
 	return mistake
 }
 
+// newRequest returns a request that lists each file after its imports, as protoc does.
 func newRequest(names []string, files linker.Files) (*pluginpb.CodeGeneratorRequest, error) {
 	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: names}
 	added := map[string]bool{}

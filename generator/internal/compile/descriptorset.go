@@ -23,7 +23,7 @@ import (
 // maxUnpackedSize limits a compressed descriptor set. All of googleapis takes about 50 MiB.
 const maxUnpackedSize = 512 << 20
 
-// descriptorSet is the files of a FileDescriptorSet, or of a buf image, which is one with a little more in it.
+// descriptorSet is the files of a FileDescriptorSet, or of a buf image, which is a FileDescriptorSet with extra fields.
 type descriptorSet struct {
 	files  []*descriptorpb.FileDescriptorProto
 	byName map[string]*descriptorpb.FileDescriptorProto
@@ -41,7 +41,8 @@ func readDescriptorSet(path string) (*descriptorSet, error) {
 	}
 	set, err := parseDescriptorSet(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: the file is not a descriptor set or buf image, in binary or JSON (%w); write one with protoc -o FILE or buf build -o FILE.binpb", path, err)
+		return nil, fmt.Errorf("%s: the file is not a descriptor set or buf image, in binary or JSON (%w); "+
+			"write one with protoc -o FILE or buf build -o FILE.binpb", path, err)
 	}
 	return set, nil
 }
@@ -57,9 +58,11 @@ func parseDescriptorSet(content []byte) (*descriptorSet, error) {
 	}
 	set := &descriptorSet{byName: map[string]*descriptorpb.FileDescriptorProto{}, isImport: map[string]bool{}}
 	err := set.readBinary(content)
-	// A binary set begins with a line feed and a length, which can be "{", so its first bytes do not tell the two apart.
-	if text, textErr := decodeText(content); err != nil && textErr == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		err = set.readJSON(text)
+	// Binary is tried first because it can look like JSON: it begins with a line feed and a length, which can be "{".
+	if err != nil {
+		if text, textErr := decodeText(content); textErr == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+			err = set.readJSON(text)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -113,9 +116,9 @@ func findField(message []byte, wanted protowire.Number) []byte {
 	return nil
 }
 
-// ownNames returns the files that make up the schema, as opposed to its imports.
+// schemaFileNames returns the files that make up the schema, as opposed to its imports.
 // A plain set does not say which those are, so it is all but the well-known imports.
-func (s *descriptorSet) ownNames() []string {
+func (s *descriptorSet) schemaFileNames() []string {
 	var names []string
 	for _, file := range s.files {
 		name := file.GetName()
@@ -123,7 +126,7 @@ func (s *descriptorSet) ownNames() []string {
 		if !known {
 			isImport = isWellKnownImport(name)
 		}
-		if !isImport && !isIncluded(name) {
+		if !isImport && !isBuiltIn(name) {
 			names = append(names, name)
 		}
 	}
@@ -134,24 +137,30 @@ func (s *descriptorSet) ownNames() []string {
 func (s *descriptorSet) selectNames(wanted []string) ([]string, error) {
 	var names []string
 	for _, target := range wanted {
-		target, before := path.Clean(filepath.ToSlash(target)), len(names)
+		target = path.Clean(filepath.ToSlash(target))
+		countBefore := len(names)
 		for name := range s.byName {
 			if name == target || strings.HasPrefix(name, target+"/") {
 				names = append(names, name)
 			}
 		}
-		if len(names) == before {
-			return nil, fmt.Errorf("the descriptor set has no file or directory %s; what follows a set has to name files in it", target)
+		if len(names) == countBefore {
+			return nil, fmt.Errorf("the descriptor set has no file or directory %s; "+
+				"the arguments after a set have to name files in it", target)
 		}
 	}
 	return names, nil
 }
 
-// request returns a request for the named files. Imports that the set lacks are compiled from others.
+// request returns a request for the named files. Imports that the set lacks are looked up in others.
 func (s *descriptorSet) request(ctx context.Context, names []string, others *layout) (*pluginpb.CodeGeneratorRequest, error) {
 	var missing []string
 	for _, file := range s.files {
-		missing = append(missing, slices.DeleteFunc(slices.Clone(file.GetDependency()), func(name string) bool { return s.byName[name] != nil })...)
+		for _, name := range file.GetDependency() {
+			if s.byName[name] == nil {
+				missing = append(missing, name)
+			}
+		}
 	}
 	supplied, err := others.compileNames(ctx, slices.Compact(slices.Sorted(slices.Values(missing))))
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/compile/bufconfig"
 )
 
-// repository is the work tree of a git repository, by its root.
+// repository is the root directory of a git work tree.
 type repository string
 
 func (t Tree) repository(ctx context.Context) (repository, error) {
@@ -42,6 +42,7 @@ func (r repository) nameOf(path string) (name string, inside bool) {
 	return relativeTo(string(r), resolveLinks(absolute(path))) // git reports its root without symbolic links.
 }
 
+// resolveLinks follows the symbolic links in as much of a path as exists.
 func resolveLinks(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
 		return resolved
@@ -81,9 +82,10 @@ func (v *Version) atRevision(ctx context.Context, revision string) (*Version, er
 	earlier, wanted := Tree{Path: filepath.Join(dir, own)}, []string{own}
 	for _, path := range v.tree.ImportPaths {
 		if name, inside := repo.nameOf(path); inside {
-			earlier.ImportPaths, wanted = append(earlier.ImportPaths, filepath.Join(dir, name)), append(wanted, name)
+			earlier.ImportPaths = append(earlier.ImportPaths, filepath.Join(dir, name))
+			wanted = append(wanted, name)
 		}
-		// The path itself has what git does not: a submodule, or downloaded files.
+		// Today's path is searched next, for files that git does not hold: those of a submodule, or downloaded ones.
 		earlier.ImportPaths = append(earlier.ImportPaths, path)
 	}
 	modules, err := snapshot.workspaceModules(ctx, own)
@@ -151,15 +153,18 @@ func (s snapshot) extract(ctx context.Context, paths []string) error {
 	var names []string
 	var queries []byte
 	for name := range strings.SplitSeq(string(listing), "\x00") {
-		wanted := isProtoFile(name) || slices.Contains(bufconfig.FileNames, filepath.Base(name)) || slices.Contains(paths, filepath.FromSlash(name))
+		isConfig := slices.Contains(bufconfig.FileNames, filepath.Base(name))
+		wanted := isProtoFile(name) || isConfig || slices.Contains(paths, filepath.FromSlash(name))
 		if wanted && filepath.IsLocal(name) && !strings.Contains(name, "\n") {
-			names, queries = append(names, name), fmt.Appendf(queries, "%s:%s\n", s.tree, name)
+			names = append(names, name)
+			queries = fmt.Appendf(queries, "%s:%s\n", s.tree, name)
 		}
 	}
 	answers, err := s.repo.git(ctx, queries, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
 	if err != nil {
 		return err
 	}
+	// Each answer is a header line, and then the content and a line feed. For an object that is missing, it is only a header.
 	for _, name := range names {
 		header, rest, _ := bytes.Cut(answers, []byte("\n"))
 		var kind string

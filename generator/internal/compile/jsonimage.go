@@ -15,14 +15,16 @@ import (
 // name, so a first pass finds their declarations and a second reads their values.
 func (s *descriptorSet) readJSON(text []byte) error {
 	var set descriptorpb.FileDescriptorSet
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true, Resolver: new(protoregistry.Types)}).Unmarshal(text, &set); err != nil {
+	parser := protojson.UnmarshalOptions{DiscardUnknown: true, Resolver: new(protoregistry.Types)}
+	if err := parser.Unmarshal(text, &set); err != nil {
 		return err
 	}
 	declared, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&set)
 	if err != nil {
 		return err
 	}
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true, Resolver: optionTypes{dynamicpb.NewTypes(declared)}}).Unmarshal(text, &set); err != nil {
+	parser.Resolver = optionTypes{dynamicpb.NewTypes(declared)}
+	if err := parser.Unmarshal(text, &set); err != nil {
 		return err
 	}
 	var image struct {
@@ -43,7 +45,7 @@ func (s *descriptorSet) readJSON(text []byte) error {
 	return nil
 }
 
-// optionTypes finds the options that an image declares, and the built-in ones in an image without imports.
+// optionTypes finds the options that an image declares. It falls back on the built-in ones, for an image without its imports.
 type optionTypes struct{ *dynamicpb.Types }
 
 func (t optionTypes) FindExtensionByName(name protoreflect.FullName) (protoreflect.ExtensionType, error) {

@@ -85,11 +85,12 @@ func (l *layout) names() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if file.amongOthers && isIncluded(name) {
+		if file.foundInDirectory && isBuiltIn(name) {
 			continue // It is a copy that the include command wrote, whose Go code already exists.
 		}
 		if first, _ := l.pathOf(name); absolute(first) != absolute(file.path) {
-			return nil, fmt.Errorf("%s is hidden by %s, as both have the import name %s; rename one, or give its directory first with -I", file.path, first, name)
+			return nil, fmt.Errorf("%s is hidden by %s, as both have the import name %s; rename one, or give its directory first with -I",
+				file.path, first, name)
 		}
 		names = append(names, name)
 	}

@@ -15,8 +15,8 @@ type sourceFile struct {
 	path      string
 	workspace *bufconfig.Workspace
 	module    *bufconfig.Module
-	// amongOthers is true if the user named a directory with several files, not this file.
-	amongOthers bool
+	// foundInDirectory is true if the user did not name this file, but a directory with several files.
+	foundInDirectory bool
 }
 
 func isProtoFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".proto") }
@@ -47,8 +47,8 @@ func findTargets(targets, importPaths []string) ([]sourceFile, error) {
 
 // finder lists .proto files. Where a buf workspace has files in a directory, it skips those that the workspace leaves out.
 type finder struct {
-	// isCopy is true for an earlier version, which may lack modules that are not committed.
-	isCopy bool
+	// isEarlierVersion is true for an earlier version, which may lack modules that are not committed.
+	isEarlierVersion bool
 }
 
 // files returns the file at path, or the .proto files under it.
@@ -64,28 +64,31 @@ func (f finder) files(path string) ([]sourceFile, error) {
 	}
 	files, err := f.walk(path, scope, false)
 	for i := range files {
-		files[i].amongOthers = len(files) > 1
+		files[i].foundInDirectory = len(files) > 1
 	}
 	return files, err
 }
 
+// walk returns the .proto files under dir. If onlyModules is true, it skips those that are in no module of the scope.
 func (f finder) walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sourceFile, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	absoluteDir := absolute(dir)
-	onlyModules = onlyModules || scope.Governs(absoluteDir)
+	onlyModules = onlyModules || scope.HasModuleIn(absoluteDir)
 	var files []sourceFile
 	for _, entry := range entries {
 		path, absolutePath := filepath.Join(dir, entry.Name()), filepath.Join(absoluteDir, entry.Name())
 		switch {
 		case strings.HasPrefix(entry.Name(), "."), entry.Name() == "node_modules":
-		case entry.IsDir() && onlyModules && !scope.Governs(absolutePath):
-			// A module may be missing until a command writes it. But a mistyped path must not hide a schema.
-			if missing, found := scope.MissingModule(absolutePath); found && !f.isCopy {
+		case entry.IsDir() && onlyModules && !scope.HasModuleIn(absolutePath):
+			// A module may not exist until a command writes it, so that alone is no error. But if the
+			// workspace also skips a directory with .proto files, the module's path is probably mistyped.
+			if missing, found := scope.MissingModule(absolutePath); found && !f.isEarlierVersion {
 				if skipped, _ := f.walk(path, nil, false); len(skipped) > 0 {
-					return nil, fmt.Errorf("the buf workspace lists the module %s, which does not exist, and leaves out %s; correct the module's path",
+					return nil, fmt.Errorf("the buf workspace lists the module %s, which does not exist, and leaves out %s; "+
+						"correct the module's path",
 						displayPath(missing), skipped[0].path)
 				}
 			}
@@ -108,7 +111,8 @@ func (f finder) walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sou
 	return files, nil
 }
 
-// defaultRoots is the current directory, as for protoc, after the directory of any target outside it.
+// defaultRoots returns the import paths to use without -I: the directory of each
+// target outside the current directory, and then the current directory, as for protoc.
 func defaultRoots(targets []string) []string {
 	var roots []string
 	for _, target := range targets {

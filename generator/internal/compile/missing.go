@@ -76,12 +76,13 @@ func (l *layout) adviceFor(name string, remoteErr error) string {
 		return remoteErr.Error()
 	}
 	if dir, found := l.nearbyRoot(name); found {
-		return fmt.Sprintf("it is in %s, so add -I %s", dir, shellWord(dir))
+		return fmt.Sprintf("it is in %s, so add -I %s", dir, quoteForShell(dir))
 	}
 	source, known := libraryOf(name)
 	switch {
 	case known && source.module != "":
-		return fmt.Sprintf("it comes from %s. Add %s to the deps in buf.yaml, or run `buf export %[2]s -o third_party` and add -I third_party",
+		return fmt.Sprintf("it comes from %s. Add %s to the deps in buf.yaml, "+
+			"or run `buf export %[2]s -o third_party` and add -I third_party",
 			source.repository, source.module)
 	case known:
 		return fmt.Sprintf("it comes from %s. Get a copy, and add that directory with -I", source.repository)
@@ -94,7 +95,8 @@ func (l *layout) nearbyRoot(name string) (dir string, found bool) {
 	searched := map[string]bool{}
 	for _, file := range l.files {
 		for dir := filepath.Dir(file.path); !searched[dir]; dir = filepath.Dir(dir) {
-			if searched[dir] = true; exists(filepath.Join(dir, name)) {
+			searched[dir] = true
+			if exists(filepath.Join(dir, name)) {
 				return dir, true
 			}
 		}

@@ -39,10 +39,11 @@ func (r *remoteDependencies) build(ctx context.Context) (*descriptorSet, error) 
 	command := exec.CommandContext(ctx, "buf", "build", "-o", "-")
 	command.Dir = r.workspace.Dir
 	output, err := command.Output()
-	dir := shellWord(displayPath(r.workspace.Dir))
+	dir := quoteForShell(displayPath(r.workspace.Dir))
 	if errors.Is(err, exec.ErrNotFound) {
 		modules := slices.Compact(slices.Sorted(slices.Values(r.workspace.Dependencies)))
-		return nil, fmt.Errorf("the workspace depends on %s, and buf is not on the PATH. Install buf, or run `buf build %s -o deps.binpb` where it is installed and add -I deps.binpb",
+		return nil, fmt.Errorf("the workspace depends on %s, and buf is not on the PATH. "+
+			"Install buf, or run `buf build %s -o deps.binpb` where it is installed and add -I deps.binpb",
 			strings.Join(modules, ", "), dir)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -58,8 +59,8 @@ func (r *remoteDependencies) build(ctx context.Context) (*descriptorSet, error) 
 	return image, nil
 }
 
-// shellWord quotes a path, if need be, for a command that the user may paste into a shell.
-func shellWord(path string) string {
+// quoteForShell quotes a path, if need be, for a command that the user may paste into a shell.
+func quoteForShell(path string) string {
 	if !strings.ContainsAny(path, " \t\n'\"`$&|;<>()*?[]{}!#~") {
 		return path
 	}

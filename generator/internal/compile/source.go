@@ -37,7 +37,8 @@ func openSource(path string) (io.Reader, error) {
 	text = []byte(lineEnds.Replace(string(text)))
 	if before, _, found := bytes.Cut(text, []byte{0}); found {
 		line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
-		return nil, fmt.Errorf("%s:%d:%d: the file has a NUL byte, so it is damaged, binary, or UTF-16 without a byte order mark; save it as UTF-8 text", path, line, column)
+		return nil, fmt.Errorf("%s:%d:%d: the file has a NUL byte, "+
+			"so it is damaged, binary, or UTF-16 without a byte order mark; save it as UTF-8 text", path, line, column)
 	}
 	if !utf8.Valid(text) {
 		if err := checkStrings(path, text); err != nil {
@@ -48,6 +49,7 @@ func openSource(path string) (io.Reader, error) {
 	return bytes.NewReader(text), nil
 }
 
+// checkStrings returns an error for the first string literal that is not UTF-8.
 func checkStrings(path string, text []byte) error {
 	file, _ := parser.Parse(path, bytes.NewReader(text), reporter.NewHandler(nil)) // Compiling reports syntax errors.
 	return ast.Walk(file, &ast.SimpleVisitor{DoVisitStringLiteralNode: func(node *ast.StringLiteralNode) error {

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-// Tree is a whole schema, of which there can be several versions.
+// Tree says where a whole schema is. The breaking-change check compiles two versions of it.
 type Tree struct {
 	// Path is a descriptor set, or a directory. A directory is the import root of
 	// those of its files that are in no buf workspace.
@@ -43,7 +43,7 @@ func (t Tree) compile(ctx context.Context, later *Version) (*Version, error) {
 	if !isDir(t.Path) {
 		return t.compileSet(ctx, later)
 	}
-	files, err := finder{isCopy: later != nil}.files(t.Path)
+	files, err := finder{isEarlierVersion: later != nil}.files(t.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +54,12 @@ func (t Tree) compile(ctx context.Context, later *Version) (*Version, error) {
 		return nil, err
 	}
 	if later != nil {
-		// The other modules of the workspace may be ones that a copy lacks: a submodule, or downloaded files.
-		l.roots = append(l.roots, slices.DeleteFunc(slices.Clone(later.layout.roots), func(r root) bool { return r.module == nil })...)
+		// The earlier version may lack modules that are not committed, such as a submodule or downloaded files. Today's stand in.
+		for _, root := range later.layout.roots {
+			if root.module != nil {
+				l.roots = append(l.roots, root)
+			}
+		}
 		l.remotes = append(l.remotes, later.layout.remotes...)
 	}
 	request, err := l.compile(ctx)
@@ -86,8 +90,8 @@ func (t Tree) compileSet(ctx context.Context, later *Version) (*Version, error) 
 	if later != nil {
 		current = later
 	}
-	// A set may hold more than the tree does. The events of files that are now found elsewhere are not the tree's.
-	names := slices.DeleteFunc(set.ownNames(), func(name string) bool {
+	// A set may hold more than the tree does. Its files that are now outside the tree count only as imports.
+	names := slices.DeleteFunc(set.schemaFileNames(), func(name string) bool {
 		path, found := current.layout.pathOf(name)
 		_, own := relativeTo(current.tree.Path, path)
 		return found && !own && isDir(current.tree.Path)
@@ -119,7 +123,8 @@ func (v *Version) Earlier(ctx context.Context, against string) (*Version, error)
 	return earlier, err
 }
 
-// PathOf returns where the file with an import name is on disk. If it is not, the path is where it would be.
+// PathOf returns the path on disk of the file with an import name. If the file
+// does not exist, found is false and path is where it would most likely be.
 func (v *Version) PathOf(name string) (path string, found bool) {
 	if path, found := v.layout.pathOf(name); found {
 		return path, true

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 )
 
-// Compilers strip /* and // from a comment. These match what is left over from /** and ///.
+// Compilers strip the markers /* and // from a comment. These patterns match what that leaves of /** and ///.
 var (
 	extraStar  = regexp.MustCompile(`\A\*+\s`)
 	extraSlash = regexp.MustCompile(`(?m)^/+( |\r?$)`)

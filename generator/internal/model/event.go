@@ -1,159 +1,110 @@
 package model
 
 import (
-	"cmp"
-	"strings"
+	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/compiler/protogen"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// eventReader turns the annotations of one file into events.
-type eventReader struct {
-	defaults annotation[*cloudevents.FileDefaults]
-	eventarc eventarcFile
-	problems Problems
+// Event is one event type, with the file's defaults applied.
+type Event struct {
+	// Message carries the annotation and the event's comment.
+	Message *protogen.Message
+	// Payload is Message, or the type of its data field.
+	Payload *protogen.Message
+	// Position is that of the annotation.
+	Position Position
+	// Imported is true if the event's file was not requested.
+	Imported bool
+	// Receivers are the services of the requested files that receive the event.
+	Receivers []*Service
+
+	Type    string
+	Aliases []string
+	// Selector is zero unless the event shares its type with others. The template of
+	// the attribute that it names is set to the selector's value.
+	Selector runtime.Selector
+	// SelectorExtension is the extension that Selector names, if Extensions does not declare it.
+	SelectorExtension *Extension
+
+	ID, Source, Subject, PartitionKey Template
+	// TimeField is the field that gives the time attribute. If it is nil, the constructor uses the current time.
+	TimeField FieldPath
+
+	Encoding   runtime.Encoding
+	DataSchema string
+	Extensions []*Extension
+	Names      Names
 }
 
-func newEventReader(file *protogen.File) *eventReader {
-	defaults, _ := proto.GetExtension(file.Desc.Options(), cloudevents.E_Defaults).(*cloudevents.FileDefaults)
-	at := defaultsSite(file.Desc)
-	return &eventReader{defaults: annotation[*cloudevents.FileDefaults]{defaults, at}, eventarc: readEventarcFile(file)}
-}
+// Types returns the type and the aliases: every name that receivers accept.
+func (e *Event) Types() []string { return append([]string{e.Type}, e.Aliases...) }
 
-func (r *eventReader) fail(at site, format string, args ...any) {
-	r.problems.add(at.position(), format, args...)
-}
-
-// checkDefaults finds the mistakes in the file's defaults that do not depend on a payload.
-// They are reported even if no event uses the defaults.
-func (r *eventReader) checkDefaults() {
-	r.template(r.defaults.at("source"), "source", r.defaults.options.GetSource(), nil, ceattr.KindURIRef)
-	r.checkEncoding(r.defaults.at("encoding"), r.defaults.options.GetEncoding())
-	for _, x := range r.withoutDuplicates(r.defaults.options.GetExtensions(), r.defaults.at("extensions")) {
-		r.extension(new(Event), x)
+// Key returns the template of the partition key. A schema can give that with
+// partition_key, or as the value of the extension partitionkey.
+func (e *Event) Key() Template {
+	if x := e.ExtensionNamed(PartitionKeyName); x != nil && !x.Value.IsZero() {
+		return x.Value
 	}
+	return e.PartitionKey
 }
 
-func (r *eventReader) checkEncoding(at site, encoding cloudevents.Encoding) {
-	if _, known := cloudevents.Encoding_name[int32(encoding)]; !known {
-		r.fail(at, "encoding %d is unknown to this version of the plugin; write ENCODING_JSON or ENCODING_PROTOBUF", encoding)
+// AllExtensions returns the declared extensions and those that selector and partition_key fill in.
+func (e *Event) AllExtensions() []*Extension {
+	extensions := e.Extensions
+	if e.SelectorExtension != nil {
+		extensions = append([]*Extension{e.SelectorExtension}, extensions...)
 	}
-}
-
-// read returns nil for a message that is not an event.
-func (r *eventReader) read(message *protogen.Message) *Event {
-	options, _ := proto.GetExtension(message.Desc.Options(), cloudevents.E_Event).(*cloudevents.EventOptions)
-	if options = r.eventarc.complete(message, options); options == nil {
-		return nil
+	if e.PartitionKey.IsZero() {
+		return extensions
 	}
-	at := eventSite(message.Desc)
-	own := annotation[*cloudevents.EventOptions]{options, at}
-	event := &Event{
-		Message:    message,
-		Payload:    r.payload(message, own),
-		Position:   at.position(),
-		Type:       options.GetType(),
-		Aliases:    options.GetAliases(),
-		Encoding:   runtime.EncodingJSON,
-		DataSchema: options.GetDataschema(),
-		Names:      r.names(message, own),
-	}
-	r.checkTypes(message, own)
-	r.checkEncoding(own.at("encoding"), options.GetEncoding())
-	if event.DataSchema != "" {
-		if err := ceattr.KindURI.Check(event.DataSchema); err != nil {
-			r.fail(own.at("dataschema"), "dataschema: %v; write a constant, absolute URI", err)
+	key := Extension{Name: PartitionKeyName, Description: "Events that share a key are handled in order."}
+	var all []*Extension
+	for _, x := range extensions {
+		if x.Name == PartitionKeyName {
+			key = *x
+		} else {
+			all = append(all, x)
 		}
 	}
-	if cmp.Or(options.GetEncoding(), r.defaults.options.GetEncoding()) == cloudevents.Encoding_ENCODING_PROTOBUF {
-		event.Encoding = runtime.EncodingProtobuf
-	}
-	r.readTemplates(event, own)
-	r.readExtensions(event, own)
-	r.readSelector(event, own)
-	event.Payload = cmp.Or(event.Payload, message) // After a mistake in data_field, the other checks still need a payload.
-	return event
+	key.Value = e.PartitionKey
+	return append(all, &key)
 }
 
-func (r *eventReader) payload(message *protogen.Message, own annotation[*cloudevents.EventOptions]) *protogen.Message {
-	name := own.options.GetDataField()
-	if name == "" {
-		return message
-	}
-	field, err := findField(message, name)
-	switch {
-	case err != nil:
-		r.fail(own.at("data_field"), "data_field: %v", err)
-	case field.Message == nil || field.Desc.Cardinality() == protoreflect.Repeated:
-		r.fail(own.at("data_field"), "data_field: %s is %s; name a singular message field", name, describeField(field))
-	default:
-		return field.Message
+// ExtensionNamed returns the declared extension with that name, or nil.
+func (e *Event) ExtensionNamed(name string) *Extension {
+	if i := slices.IndexFunc(e.Extensions, func(x *Extension) bool { return x.Name == name }); i >= 0 {
+		return e.Extensions[i]
 	}
 	return nil
 }
 
-func (r *eventReader) checkTypes(message *protogen.Message, own annotation[*cloudevents.EventOptions]) {
-	if own.options.GetType() == "" {
-		r.fail(own.at("type"), `event %s has no type; add one, such as type: "com.example.order.created.v1"`, message.Desc.Name())
-	} else {
-		r.checkType(own.at("type"), "type", own.options.GetType())
+// HasSelector reports whether an attribute distinguishes the event from others of the same type.
+func (e *Event) HasSelector() bool { return e.Selector != runtime.Selector{} }
+
+// Label returns the name of the event in documents and findings: its type, and its selector if it has one.
+func (e *Event) Label() string {
+	if !e.HasSelector() {
+		return e.Type
 	}
-	for i, alias := range own.options.GetAliases() {
-		r.checkType(own.at("aliases").child(int32(i)), "alias", alias)
-	}
+	return fmt.Sprintf("%s (%s=%s)", e.Type, e.Selector.Attribute, e.Selector.Equals)
 }
 
-func (r *eventReader) checkType(at site, what, name string) {
-	if err := ceattr.KindString.Check(name); err != nil {
-		r.fail(at, "%s: %v; remove it", what, err)
-	} else if name == "" || name != strings.TrimSpace(name) {
-		r.fail(at, "%s: %q is empty or has a space at one end; write a name without one", what, name)
-	}
+// Extension is a declared extension attribute.
+type Extension struct {
+	Name        string
+	Kind        ceattr.Kind
+	Required    bool
+	Value       Template
+	Description string
+	// GoName is the name of its getter.
+	GoName   string
+	Position Position
 }
 
-func (r *eventReader) readTemplates(event *Event, own annotation[*cloudevents.EventOptions]) {
-	options, payload := own.options, event.Payload
-	source, sourceSite := options.GetSource(), own.at("source")
-	if source == "" {
-		source, sourceSite = r.defaults.options.GetSource(), r.defaults.at("source")
-	}
-	event.Source = r.template(sourceSite, "source", source, payload, ceattr.KindURIRef)
-	event.Subject = r.template(own.at("subject"), "subject", options.GetSubject(), payload, ceattr.KindString)
-	event.ID = r.template(own.at("id"), "id", options.GetId(), payload, ceattr.KindString)
-	event.PartitionKey = r.template(own.at("partition_key"), "partition_key", options.GetPartitionKey(), payload, ceattr.KindString)
-	if event.PartitionKey.lacksBraces(payload) {
-		r.fail(own.at("partition_key"), `partition_key: %q is constant text, so all events would share one key; write "{%[1]s}" for the field's value`, event.PartitionKey.Text)
-	}
-	if event.ID.lacksBraces(payload) {
-		r.fail(own.at("id"), `id: %q is constant text, so events would be taken for duplicates; write "{%[1]s}" for the field's value`, event.ID.Text)
-	} else if event.ID.IsConstant() && event.Source.IsConstant() {
-		r.fail(own.at("id"), "id: %q would make every event a duplicate of the first; add a {field} placeholder, or remove id to get a UUID", event.ID.Text)
-	}
-
-	if options.GetTimeField() == "" || payload == nil {
-		return
-	}
-	path, err := resolvePath(payload, options.GetTimeField())
-	if err != nil {
-		r.fail(own.at("time_field"), "time_field: %v", err)
-	} else if leaf := path.Leaf(); leaf.Message == nil || leaf.Message.Desc.FullName() != timestampName {
-		r.fail(own.at("time_field"), "time_field: %s is %s; name a %s field", path, describeField(leaf), timestampName)
-	}
-	event.TimeField = path
-}
-
-const timestampName = "google.protobuf.Timestamp"
-
-func (r *eventReader) template(at site, attribute, text string, payload *protogen.Message, kind ceattr.Kind) Template {
-	template, errs := parseTemplate(text, payload, kind, attribute == "source")
-	for _, err := range errs {
-		r.fail(at, "%s: %v", attribute, err)
-	}
-	return template
-}
+// IsParameter reports whether the constructor takes the extension's value from its caller.
+func (x *Extension) IsParameter() bool { return x.Required && x.Value.IsZero() }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
 
@@ -21,7 +22,7 @@ const (
 	eventarcAttributeName = "cloud_event_extension_name"
 )
 
-// eventarcFile translates Google's annotations in one file into ours.
+// eventarcFile translates the Eventarc options of one file into those of cloudevents/options.proto.
 type eventarcFile struct {
 	// types is nil unless the file imports the annotations.
 	types      *protoregistry.Types
@@ -52,6 +53,7 @@ func readEventarcFile(file *protogen.File) eventarcFile {
 	return f
 }
 
+// addImports registers the Eventarc options that a file can use: those that it imports, directly or through public imports.
 func (f *eventarcFile) addImports(file protoreflect.FileDescriptor, publicOnly bool) {
 	for i := range file.Imports().Len() {
 		imported := file.Imports().Get(i)
@@ -76,23 +78,19 @@ func (f eventarcFile) option(d protoreflect.Descriptor, name protoreflect.Name) 
 	if err != nil {
 		return nil
 	}
+	// The options were parsed without these extensions, so they are encoded and parsed again.
 	field, options := extension.TypeDescriptor(), d.Options().ProtoReflect().New()
 	wire, err := proto.Marshal(d.Options())
-	if err != nil || (proto.UnmarshalOptions{Resolver: f.types}).Unmarshal(wire, options.Interface()) != nil || !options.Has(field) {
+	if err == nil {
+		err = proto.UnmarshalOptions{Resolver: f.types}.Unmarshal(wire, options.Interface())
+	}
+	if err != nil || !options.Has(field) {
 		return nil
 	}
-	if !field.IsList() {
-		return []protoreflect.Value{options.Get(field)}
-	}
-	list := options.Get(field).List()
-	values := make([]protoreflect.Value, list.Len())
-	for i := range values {
-		values[i] = list.Get(i)
-	}
-	return values
+	return validation.ValuesOf(options, field)
 }
 
-// complete adds what Google's annotations say to the message's own options, which win and may be nil.
+// complete merges a message's Eventarc options with its own (cloudevents.event), which may be nil and takes precedence.
 func (f eventarcFile) complete(message *protogen.Message, own *cloudevents.EventOptions) *cloudevents.EventOptions {
 	eventType := f.option(message.Desc, eventarcType)
 	if len(eventType) == 0 {

@@ -12,7 +12,7 @@ import (
 // PartitionKeyName is the extension attribute that partition_key fills in.
 const PartitionKeyName = "partitionkey"
 
-var kinds = map[cloudevents.AttributeType]ceattr.Kind{
+var attributeKinds = map[cloudevents.AttributeType]ceattr.Kind{
 	cloudevents.AttributeType_ATTRIBUTE_TYPE_UNSPECIFIED:   ceattr.KindString,
 	cloudevents.AttributeType_ATTRIBUTE_TYPE_STRING:        ceattr.KindString,
 	cloudevents.AttributeType_ATTRIBUTE_TYPE_BOOLEAN:       ceattr.KindBoolean,
@@ -23,10 +23,8 @@ var kinds = map[cloudevents.AttributeType]ceattr.Kind{
 	cloudevents.AttributeType_ATTRIBUTE_TYPE_TIMESTAMP:     ceattr.KindTimestamp,
 }
 
-type extensionAnnotation = annotation[*cloudevents.Extension]
-
 // readExtensions lists the file's extensions and then the event's own, which replace those of the same name.
-func (r *eventReader) readExtensions(event *Event, own annotation[*cloudevents.EventOptions]) {
+func (r *eventReader) readExtensions(event *Event, own eventAnnotation) {
 	declared := r.withoutDuplicates(r.defaults.options.GetExtensions(), r.defaults.at("extensions"))
 	for _, x := range r.withoutDuplicates(own.options.GetExtensions(), own.at("extensions")) {
 		if i := indexOfExtension(declared, x.options.GetName()); i >= 0 {
@@ -67,7 +65,7 @@ func (r *eventReader) extension(event *Event, x extensionAnnotation) *Extension 
 		r.template(x.at("value"), what, x.options.GetValue(), event.Payload, ceattr.KindString)
 		return nil
 	}
-	kind, known := kinds[x.options.GetType()]
+	kind, known := attributeKinds[x.options.GetType()]
 	if !known {
 		r.fail(x.at("type"), "extension %q: type %v is unknown to this version of the plugin; upgrade it", name, x.options.GetType())
 	}

@@ -22,7 +22,8 @@ func checkJSONNames(schema *Schema, forGo bool) Problems {
 		for _, field := range message.Fields {
 			key := field.Desc.JSONName()
 			if first := owners[key]; first != nil {
-				problems.add(PositionOf(field.Desc), "field %s has the JSON name %q, as %s does; give one of them another with json_name", field.Desc.Name(), key, first.Desc.Name())
+				problems.add(PositionOf(field.Desc), "field %s has the JSON name %q, as %s does; give one of them another with json_name",
+					field.Desc.Name(), key, first.Desc.Name())
 			}
 			owners[key] = field
 		}

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-// Load reads the events of a request for output other than Go, so it needs no
-// go_package and allows Go names to clash. A schema's mistakes come back as [Problems].
+// Load reads the events of a request for the tools that write no Go code. It needs no go_package,
+// and allows Go names to clash. If the schema has mistakes, the error is of type [Problems].
 func Load(request *pluginpb.CodeGeneratorRequest) (*Schema, error) {
 	// protogen insists on a Go package for every file.
 	files := make([]*descriptorpb.FileDescriptorProto, len(request.GetProtoFile()))
@@ -32,8 +32,8 @@ func SetGoPackage(file *descriptorpb.FileDescriptorProto, importPath string) {
 	proto.Merge(file, &descriptorpb.FileDescriptorProto{Options: &descriptorpb.FileOptions{GoPackage: &importPath}})
 }
 
-// LoadForGo reads the events of the plugin's files, and also checks that their
-// Go code will compile. A schema's mistakes come back as [Problems].
+// LoadForGo reads the events of the plugin's files, and also checks that their Go
+// code will compile. If the schema has mistakes, the error is of type [Problems].
 func LoadForGo(plugin *protogen.Plugin) (*Schema, error) { return load(plugin, true) }
 
 func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
@@ -47,24 +47,25 @@ func load(plugin *protogen.Plugin, forGo bool) (*Schema, error) {
 	}
 	// Imports come first, so that a conflict is reported in the file that introduces it.
 	files := make([]*File, len(plugin.Files))
-	found := make([]Problems, len(plugin.Files))
+	problemsByFile := make([]Problems, len(plugin.Files))
 	for i, source := range plugin.Files {
-		files[i], found[i] = readFile(source)
+		files[i], problemsByFile[i] = readFile(source)
 	}
 	problems = readServices(files)
 	schema := &Schema{Plugin: plugin}
 	for i, file := range files {
-		if !file.Generate && !forGo {
+		if !file.Generate {
+			if forGo {
+				continue // The code of an import is generated elsewhere.
+			}
 			file = receivedEvents(file)
-		} else if !file.Generate {
-			continue
 		}
 		hasContent := len(file.Events) > 0 || len(file.Services) > 0
 		if hasContent {
 			schema.Files = append(schema.Files, file)
 		}
 		if hasContent || file.Generate {
-			problems = append(problems, found[i]...)
+			problems = append(problems, problemsByFile[i]...)
 		}
 	}
 	problems = append(problems, checkIdentities(files)...)
@@ -85,7 +86,7 @@ func readFile(source *protogen.File) (*File, Problems) {
 	file := &File{File: source}
 	reader := newEventReader(source)
 	reader.checkDefaults()
-	for message := range nested(source.Messages) {
+	for message := range withNested(source.Messages) {
 		if event := reader.read(message); event != nil {
 			event.Imported = !source.Generate
 			file.Events = append(file.Events, event)

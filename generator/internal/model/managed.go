@@ -11,8 +11,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 )
 
-// managedModeFix always covers both files. buf runs a plugin once for each directory and prints
-// every answer, and those must not differ with what each directory happens to import.
+// managedModeFix is the part of buf.gen.yaml that fixes the problem. It always names both files: buf runs
+// a plugin once for each directory and prints every error, so the advice must not depend on what a directory imports.
 const managedModeFix = `managed:
   enabled: true
   disable:
@@ -25,10 +25,12 @@ const managedModeFix = `managed:
 // checkImportPaths notices when buf's managed mode has moved the annotations to a Go package that does not exist.
 func checkImportPaths(plugin *protogen.Plugin) Problems {
 	var problems Problems
-	for _, original := range []protoreflect.FileDescriptor{cloudevents.File_cloudevents_options_proto, validate.File_buf_validate_validate_proto} {
+	builtIn := []protoreflect.FileDescriptor{cloudevents.File_cloudevents_options_proto, validate.File_buf_validate_validate_proto}
+	for _, original := range builtIn {
 		file := plugin.FilesByPath[original.Path()]
 		if file != nil && goPackageOf(file.Desc) != goPackageOf(original) && string(file.GoImportPath) != goPackageOf(original) {
-			problems.add(importOf(plugin, file), "the go_package of %s was rewritten to %q, which does not exist. If buf's managed mode did that, add this to buf.gen.yaml:\n\n%s",
+			problems.add(importOf(plugin, file), "the go_package of %s was rewritten to %q, which does not exist. "+
+				"If buf's managed mode did that, add this to buf.gen.yaml:\n\n%s",
 				file.Desc.Path(), goPackageOf(file.Desc), managedModeFix)
 			break
 		}

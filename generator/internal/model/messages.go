@@ -11,19 +11,31 @@ import (
 func (s *Schema) Messages() []*protogen.Message {
 	var messages []*protogen.Message
 	for _, file := range s.Plugin.Files {
-		messages = slices.AppendSeq(messages, nested(file.Messages))
+		messages = slices.AppendSeq(messages, withNested(file.Messages))
 	}
 	return messages
 }
 
-// nested yields the messages and all those declared inside them, except map entries.
-func nested(messages []*protogen.Message) iter.Seq[*protogen.Message] {
+// ProtobufExtensions returns every extension field that the request declares.
+func (s *Schema) ProtobufExtensions() []*protogen.Extension {
+	var extensions []*protogen.Extension
+	for _, file := range s.Plugin.Files {
+		extensions = append(extensions, file.Extensions...)
+		for message := range withNested(file.Messages) {
+			extensions = append(extensions, message.Extensions...)
+		}
+	}
+	return extensions
+}
+
+// withNested yields the messages and all those declared inside them, except map entries.
+func withNested(messages []*protogen.Message) iter.Seq[*protogen.Message] {
 	return func(yield func(*protogen.Message) bool) {
 		for _, message := range messages {
 			if !message.Desc.IsMapEntry() && !yield(message) {
 				return
 			}
-			for inner := range nested(message.Messages) {
+			for inner := range withNested(message.Messages) {
 				if !yield(inner) {
 					return
 				}
@@ -56,7 +68,8 @@ func Reachable(roots ...*protogen.Message) []*protogen.Message {
 	return messages
 }
 
-// ElementOf returns the field that gives the type of what a field holds: for a map, that of its values.
+// ElementOf returns the field that declares the type of a field's elements. For a map that is
+// the value field of its entry, and for any other field it is the field itself.
 func ElementOf(field *protogen.Field) *protogen.Field {
 	if field.Desc.IsMap() {
 		return field.Message.Fields[1]
@@ -86,4 +99,12 @@ func Containing(messages []*protogen.Message, isTarget func(*protogen.Message) b
 		}
 	}
 	return found
+}
+
+// OneofOf returns the oneof that a field is in, or nil. The oneof behind a proto3 optional field does not count.
+func OneofOf(field *protogen.Field) *protogen.Oneof {
+	if field.Oneof == nil || field.Oneof.Desc.IsSynthetic() {
+		return nil
+	}
+	return field.Oneof
 }

@@ -1,16 +1,14 @@
-// Package model reads the options of a compiled schema into one checked
-// description of its events. Emitters work from it, and read no options themselves.
+// Package model reads the options of a compiled schema, checks them, and describes the
+// schema's events and services. Emitters work from that description, and read no options themselves.
 package model
 
 import (
 	"google.golang.org/protobuf/compiler/protogen"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// Schema is the events of the files that a request asks for.
+// Schema holds the events and services of the files that a request asks for.
 type Schema struct {
 	// Files are the requested files that declare an event or a service. A schema from
 	// [Load] also has the imported events that those services receive, in their files.
@@ -56,49 +54,3 @@ func (f *File) Payloads() []*protogen.Message {
 	}
 	return payloads
 }
-
-// Event is one event type, with the file's defaults applied.
-type Event struct {
-	// Message carries the annotation and the event's comment.
-	Message *protogen.Message
-	// Payload is Message, or the type of its data field.
-	Payload *protogen.Message
-	// Position is that of the annotation.
-	Position Position
-	// Imported is true if the event's file was not requested.
-	Imported bool
-	// Receivers are the services of the requested files that receive the event.
-	Receivers []*Service
-
-	Type    string
-	Aliases []string
-	// Selector is zero unless the event shares its type. The attribute that it
-	// names has the selector's value as its template.
-	Selector runtime.Selector
-	// SelectorExtension is the extension that Selector names, if Extensions does not declare it.
-	SelectorExtension *Extension
-
-	ID, Source, Subject, PartitionKey Template
-	// TimeField is nil when events get the time of their construction.
-	TimeField FieldPath
-
-	Encoding   runtime.Encoding
-	DataSchema string
-	Extensions []*Extension
-	Names      Names
-}
-
-// Extension is a declared extension attribute.
-type Extension struct {
-	Name        string
-	Kind        ceattr.Kind
-	Required    bool
-	Value       Template
-	Description string
-	// GoName is the name of its getter.
-	GoName   string
-	Position Position
-}
-
-// IsParameter reports whether the constructor takes the extension's value from its caller.
-func (x *Extension) IsParameter() bool { return x.Required && x.Value.IsZero() }

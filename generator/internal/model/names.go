@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
 
@@ -20,7 +19,7 @@ type Names struct {
 	Struct, TypeConstant, New, Decode, Send, Receive string
 }
 
-func (r *eventReader) names(message *protogen.Message, own annotation[*cloudevents.EventOptions]) Names {
+func (r *eventReader) names(message *protogen.Message, own eventAnnotation) Names {
 	base := r.goName(own.at("go_name"), own.options.GetGoName(), strings.TrimSuffix(message.GoIdent.GoName, "Event"))
 	names := Names{
 		Struct:       base + "Event",
@@ -36,12 +35,14 @@ func (r *eventReader) names(message *protogen.Message, own annotation[*cloudeven
 	return names
 }
 
+// goName returns the name that the schema chose with go_name, or else the derived one.
 func (r *eventReader) goName(at site, chosen, derived string) string {
 	if chosen == "" {
 		return derived
 	}
 	if !token.IsIdentifier(chosen) || !token.IsExported(chosen) {
-		r.fail(at, "go_name %q is not an exported Go identifier; begin it with a capital letter, and use only letters, digits and underscores", chosen)
+		r.fail(at, "go_name %q is not an exported Go identifier; "+
+			"begin it with a capital letter, and use only letters, digits and underscores", chosen)
 		return derived
 	}
 	return chosen
@@ -55,7 +56,8 @@ func exported(name string) string {
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
-// checkGoNames finds generated names that are already taken in their Go package, as far as the request has its files.
+// checkGoNames finds generated names that are already taken in their Go package.
+// It cannot see the package's files that are not in the request.
 func checkGoNames(plugin *protogen.Plugin, files []*File) Problems {
 	packages := map[protogen.GoImportPath][]*File{}
 	for _, file := range files {
@@ -75,14 +77,14 @@ func checkPackage(plugin *protogen.Plugin, files []*File) Problems {
 	var anyGenerated bool
 	for _, file := range files {
 		addDeclarations(declared, file.File)
-		addForwarded(declared, plugin, file.File)
+		addPublicImports(declared, plugin, file.File)
 		anyGenerated = anyGenerated || file.Generate
 	}
 	if !anyGenerated {
 		return nil
 	}
 	var problems Problems
-	// generated says what each name that this plugin generates belongs to.
+	// generated maps each name that this plugin generates to a description of its event or service.
 	generated := map[string]string{}
 	claim := func(owner string, at Position, fix string, names ...string) {
 		for _, name := range names {
@@ -130,12 +132,12 @@ func addDeclarations(declared map[string]protoreflect.Descriptor, file *protogen
 		}
 	}
 	addScope(file.Enums, file.Extensions)
-	for message := range nested(file.Messages) {
+	for message := range withNested(file.Messages) {
 		declared[message.GoIdent.GoName] = message.Desc
 		declared[message.GoIdent.GoName+"_builder"] = message.Desc
 		addScope(message.Enums, message.Extensions)
 		for _, field := range message.Fields {
-			if field.Oneof != nil && !field.Oneof.Desc.IsSynthetic() {
+			if OneofOf(field) != nil {
 				declared[field.GoIdent.GoName] = field.Desc
 			}
 			if field.Desc.HasDefault() {
@@ -145,16 +147,18 @@ func addDeclarations(declared map[string]protoreflect.Descriptor, file *protogen
 	}
 }
 
-// addForwarded records the names that protoc-gen-go declares again for an "import public".
-func addForwarded(declared map[string]protoreflect.Descriptor, plugin *protogen.Plugin, file *protogen.File) {
+// addPublicImports records the names that protoc-gen-go declares again for an "import public".
+func addPublicImports(declared map[string]protoreflect.Descriptor, plugin *protogen.Plugin, file *protogen.File) {
 	for _, index := range file.Proto.GetPublicDependency() {
-		if imported := plugin.FilesByPath[file.Proto.GetDependency()[index]]; imported != nil && imported.GoImportPath != file.GoImportPath {
+		imported := plugin.FilesByPath[file.Proto.GetDependency()[index]]
+		if imported != nil && imported.GoImportPath != file.GoImportPath {
 			addDeclarations(declared, imported)
-			addForwarded(declared, plugin, imported)
+			addPublicImports(declared, plugin, imported)
 		}
 	}
 }
 
+// checkAccessors finds extensions whose getter or setter would clash with another member of the event's struct.
 func checkAccessors(event *Event) Problems {
 	var problems Problems
 	taken := map[string]string{}
@@ -164,11 +168,12 @@ func checkAccessors(event *Event) Problems {
 			other := taken[name]
 			if isEventMember(name) {
 				other = "a field or method that every event has"
-			} else if slices.Contains(standardMethods, name) || isError && slices.Contains(errorMethods, name) {
+			} else if slices.Contains(standardMethods, name) || (isError && slices.Contains(errorMethods, name)) {
 				other = "a standard method of another signature"
 			}
 			if other != "" {
-				problems.add(x.Position, "the accessor %s of extension %q clashes with %s; set go_name on the extension", name, x.Name, other)
+				problems.add(x.Position, "the accessor %s of extension %q clashes with %s; set go_name on the extension",
+					name, x.Name, other)
 				break
 			}
 			taken[name] = fmt.Sprintf("that of extension %q (%v)", x.Name, x.Position)
@@ -178,7 +183,10 @@ func checkAccessors(event *Event) Problems {
 }
 
 // standardMethods have well-known signatures, so go vet would refuse an accessor with one of these names.
-var standardMethods = strings.Fields("GobDecode GobEncode MarshalJSON MarshalXML ReadByte ReadRune UnmarshalJSON UnmarshalXML UnreadByte UnreadRune WriteByte")
+var standardMethods = []string{
+	"GobDecode", "GobEncode", "MarshalJSON", "MarshalXML", "UnmarshalJSON", "UnmarshalXML",
+	"ReadByte", "ReadRune", "UnreadByte", "UnreadRune", "WriteByte",
+}
 
 // errorMethods are checked by go vet in the same way, but only on a type that has an Error method.
 var errorMethods = []string{"As", "Is", "Unwrap"}

@@ -44,7 +44,8 @@ func (s site) exactPosition() (Position, bool) {
 	return Position{s.file.Path(), found.StartLine + 1, found.StartColumn + 1}, found.Path != nil
 }
 
-// position falls back to the enclosing elements, because protoc records no positions inside an option's value.
+// position returns where the site is. If the compiler did not record that, it returns the position
+// of the nearest enclosing element: protoc records no positions inside an option's value.
 func (s site) position() Position {
 	for ; len(s.path) > 0; s.path = s.path[:len(s.path)-1] {
 		if at, ok := s.exactPosition(); ok {
@@ -54,7 +55,7 @@ func (s site) position() Position {
 	return Position{s.file.Path(), 1, 1}
 }
 
-// Problem is one mistake in a schema, and its message says how to fix it.
+// Problem is one mistake in a schema. Its message says how to fix it.
 type Problem struct {
 	Position Position
 	Message  string
@@ -70,7 +71,8 @@ func (ps Problems) Error() string {
 	seen := map[Problem]bool{} // A mistake in a file's defaults is found once for each event.
 	for _, p := range sorted {
 		if !seen[p] {
-			seen[p], lines = true, append(lines, p.Position.String()+": "+p.Message)
+			seen[p] = true
+			lines = append(lines, p.Position.String()+": "+p.Message)
 		}
 	}
 	return strings.Join(lines, "\n")

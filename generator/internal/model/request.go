@@ -21,7 +21,7 @@ func ParseRequest(wire []byte) (*pluginpb.CodeGeneratorRequest, error) {
 	if err == nil {
 		return request, nil
 	}
-	// Without a resolver, options stay bytes, and each can be tried by itself.
+	// An option may be the cause. With an empty resolver, options are left as bytes, so each can be checked separately.
 	if (proto.UnmarshalOptions{Resolver: new(protoregistry.Types)}).Unmarshal(wire, request) != nil {
 		return nil, err
 	}
@@ -42,7 +42,8 @@ func filesOf(request *pluginpb.CodeGeneratorRequest) []protoreflect.FileDescript
 	return slices.Collect(registry.RangeFiles)
 }
 
-// checkOptionNumbers finds other options that have the same extension number as ours. Their values would be misread as ours.
+// checkOptionNumbers finds options of other projects that have the same extension number as
+// one in cloudevents/options.proto. Their values would be misread as events.
 func checkOptionNumbers(files []protoreflect.FileDescriptor) Problems {
 	var problems Problems
 	for _, d := range declarations(files) {
@@ -51,9 +52,11 @@ func checkOptionNumbers(files []protoreflect.FileDescriptor) Problems {
 			continue
 		}
 		for _, option := range []protoreflect.ExtensionType{cloudevents.E_Event, cloudevents.E_Defaults, cloudevents.E_Consumer} {
-			if ours := option.TypeDescriptor(); theirs.Number() == ours.Number() && theirs.FullName() != ours.FullName() &&
-				theirs.ContainingMessage().FullName() == ours.ContainingMessage().FullName() {
-				problems.add(PositionOf(d), "option %s has the number %d, as %s does; give it another", d.FullName(), ours.Number(), ours.FullName())
+			ours := option.TypeDescriptor()
+			extendsSame := theirs.ContainingMessage().FullName() == ours.ContainingMessage().FullName()
+			if extendsSame && theirs.Number() == ours.Number() && theirs.FullName() != ours.FullName() {
+				problems.add(PositionOf(d), "option %s has the number %d, as %s does; give it another",
+					d.FullName(), ours.Number(), ours.FullName())
 			}
 		}
 	}
@@ -105,7 +108,8 @@ func WithoutGoPackage(request *pluginpb.CodeGeneratorRequest) Problems {
 		}
 		at := site{file: file}.child(packageNumber).position()
 		if isEmpty(file) {
-			problems.add(at, "the file declares nothing, not even a go_package; if its lines end in CR, the compiler took them all for one comment, so save it with LF or CRLF")
+			problems.add(at, "the file declares nothing, not even a go_package; "+
+				"if its lines end in CR, the compiler took them all for one comment, so save it with LF or CRLF")
 			continue
 		}
 		problems.add(at, `the file has no Go import path; add one, such as option go_package = "example.com/shop/shopv1", `+

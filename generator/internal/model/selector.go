@@ -3,27 +3,14 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/proto/cloudevents"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceattr"
 )
 
-// HasSelector reports whether the event is told from others of its type by an attribute.
-func (e *Event) HasSelector() bool { return e.Selector != runtime.Selector{} }
-
-// Label names the event for people: by its type, and by its selector if it has one.
-func (e *Event) Label() string {
-	if !e.HasSelector() {
-		return e.Type
-	}
-	return fmt.Sprintf("%s (%s=%s)", e.Type, e.Selector.Attribute, e.Selector.Equals)
-}
-
 // readSelector reads the selector, and makes its value the template of the attribute that it names.
 // The event's templates and extensions have to be read first.
-func (r *eventReader) readSelector(event *Event, own annotation[*cloudevents.EventOptions]) {
+func (r *eventReader) readSelector(event *Event, own eventAnnotation) {
 	options := own.options.GetSelector()
 	if options == nil {
 		return
@@ -36,6 +23,7 @@ func (r *eventReader) readSelector(event *Event, own annotation[*cloudevents.Eve
 	event.Selector = runtime.Selector{Attribute: name, Equals: equals}
 	value := Template{Text: equals, Parts: []Part{{Literal: equals}}}
 
+	// replaced is the value that the schema gives the attribute elsewhere, which must not conflict with the selector.
 	kind, replaced := ceattr.KindString, Template{}
 	switch name {
 	case "source":
@@ -56,7 +44,7 @@ func (r *eventReader) readSelector(event *Event, own annotation[*cloudevents.Eve
 		if name == PartitionKeyName {
 			replaced = event.PartitionKey
 		}
-		if x := event.extensionNamed(name); x != nil {
+		if x := event.ExtensionNamed(name); x != nil {
 			if !x.Value.IsZero() {
 				replaced = x.Value
 			}
@@ -72,20 +60,14 @@ func (r *eventReader) readSelector(event *Event, own annotation[*cloudevents.Eve
 		r.fail(at, "selector: %v", err)
 	}
 	if !replaced.IsZero() && (!replaced.IsConstant() || replaced.Parts[0].Literal != equals) {
-		r.fail(at, "selector: it sets %s to %q, but the schema also gives that attribute the value %q; remove one", name, equals, replaced.Text)
+		r.fail(at, "selector: it sets %s to %q, but the schema also gives that attribute the value %q; remove one",
+			name, equals, replaced.Text)
 	}
 }
 
-func (e *Event) extensionNamed(name string) *Extension {
-	if i := slices.IndexFunc(e.Extensions, func(x *Extension) bool { return x.Name == name }); i >= 0 {
-		return e.Extensions[i]
-	}
-	return nil
-}
-
-// whyIndistinct says how to tell apart two events that share a type. It returns
-// "" if their selectors already do.
-func whyIndistinct(first, second *Event) string {
+// adviceToTellApart says how to make receivers tell apart two events that share a type.
+// It returns "" if their selectors already do.
+func adviceToTellApart(first, second *Event) string {
 	a, b := first.Selector, second.Selector
 	name := second.Message.Desc.Name()
 	switch {

@@ -81,7 +81,8 @@ func (r serviceReader) read(source *protogen.Service) (*Service, Problems) {
 			problems.add(at, "method %s takes %s, which is not an event; give that message the option (cloudevents.event), "+
 				"or move the method to a service without (cloudevents.consumer)", name, input)
 		case first != nil:
-			problems.add(at, "method %s takes %s, as method %s (%v) does, but an event has one handler in a service; remove one of the methods",
+			problems.add(at, "method %s takes %s, as method %s (%v) does, "+
+				"but an event has one handler in a service; remove one of the methods",
 				name, input, first.Desc.Name(), PositionOf(first.Desc))
 		default:
 			receivedBy[event] = method
@@ -97,9 +98,10 @@ func checkSignature(method *protogen.Method) Problems {
 	if method.Desc.IsStreamingClient() || method.Desc.IsStreamingServer() {
 		problems.add(at, "method %s streams, but a handler is called once for each event; remove the word stream", name)
 	}
-	// Any message without fields will do, since buf's lint rules want one response type for each method.
+	// Any message without fields is allowed, since buf's lint rules want one response type for each method.
 	if len(method.Output.Fields) > 0 {
-		problems.add(at, "method %s returns %s, but nothing would receive that result; return google.protobuf.Empty", name, method.Output.Desc.FullName())
+		problems.add(at, "method %s returns %s, but nothing would receive that result; return google.protobuf.Empty",
+			name, method.Output.Desc.FullName())
 	}
 	return problems
 }

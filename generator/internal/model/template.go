@@ -34,17 +34,18 @@ func (t Template) IsZero() bool { return t.Text == "" }
 // IsConstant reports whether the template is text without placeholders.
 func (t Template) IsConstant() bool { return len(t.Parts) == 1 && t.Parts[0].Path == nil }
 
-// lacksBraces reports whether the template is the path of a field, whose braces were probably forgotten.
-func (t Template) lacksBraces(payload *protogen.Message) bool {
+// isBareFieldPath reports whether the template's text is the path of a field, which suggests that its braces were forgotten.
+func (t Template) isBareFieldPath(payload *protogen.Message) bool {
 	path, err := resolvePlaceholder(payload, t.Text)
 	return err == nil && path != nil
 }
 
-// canonical is the same for templates that differ only in the spaces inside their placeholders.
+// canonical returns the template's text without the spaces inside its placeholders.
 func (t Template) canonical() string { return placeholderPadding.ReplaceAllString(t.Text, "{$1}") }
 
 var placeholderPadding = regexp.MustCompile(`\{\s*([\w.]+)\s*\}`)
 
+// templateToken matches an escaped brace, a placeholder, an unmatched brace, or literal text.
 var templateToken = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
 
 // parseTemplate reads a template for an attribute of the given kind.
@@ -54,13 +55,15 @@ func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alw
 	var errs []error
 	var hasPlaceholder bool
 	tokens := templateToken.FindAllString(text, -1)
+	// A value is percent-escaped when it is only a part of a URI. A placeholder that stands alone is the whole URI.
 	escaped := alwaysEscape || (len(tokens) > 1 && (kind == ceattr.KindURI || kind == ceattr.KindURIRef))
 	for _, token := range tokens {
 		switch {
 		case token == "{{" || token == "}}":
 			template.appendLiteral(token[:1])
 		case token == "{" || token == "}":
-			errs = append(errs, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace", text, token))
+			errs = append(errs, fmt.Errorf("%q has an unmatched %s; write {field} for a placeholder, or %[2]s%[2]s for a brace",
+				text, token))
 		case token[0] == '{':
 			hasPlaceholder = true
 			path, err := resolvePlaceholder(payload, strings.TrimSpace(token[1:len(token)-1]))
@@ -72,7 +75,7 @@ func parseTemplate(text string, payload *protogen.Message, kind ceattr.Kind, alw
 			template.appendLiteral(token)
 		}
 	}
-	if len(errs) > 0 || payload == nil && hasPlaceholder {
+	if len(errs) > 0 || (payload == nil && hasPlaceholder) {
 		return Template{Text: text}, errs
 	}
 	if err := template.check(kind); err != nil {
@@ -133,6 +136,7 @@ func isText(field *protogen.Field) bool {
 	return field.Desc.Kind() == protoreflect.StringKind || field.Desc.Kind() == protoreflect.BytesKind
 }
 
+// sample fills in the template with word for each string or bytes field, and with a typical value for the others.
 func (t Template) sample(word string) string {
 	var text strings.Builder
 	for _, part := range t.Parts {

@@ -27,7 +27,7 @@ type Expression struct {
 
 func isPass(result ref.Val) bool { return result == types.True || result == types.String("") }
 
-// scope is what protovalidate declares for an expression.
+// scope holds the variables and types that protovalidate makes available to an expression.
 type scope struct {
 	variables map[string]*cel.Type
 	// typesOf is the message whose file and imports provide the types, or nil.
@@ -67,7 +67,7 @@ func (s scope) file() protoreflect.FileDescriptor {
 // compiler compiles expressions as protovalidate does, but loads the types of a file only
 // once. protovalidate loads them again for each rule, which takes quadratic time on a large file.
 type compiler struct {
-	// environments has one with the types of each file, and under nil one without any.
+	// environments maps each file to a CEL environment with its types. The key nil is for expressions that need no file's types.
 	environments map[protoreflect.FileDescriptor]*cel.Env
 	compiled     map[expressionKey]*Expression
 	uses         fieldUses

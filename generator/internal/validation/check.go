@@ -47,7 +47,7 @@ func (r *Reader) FieldMistakes(field *protogen.Field) []string {
 
 func (v *Value) mistakes() []string {
 	mistakes := celMistakes(v.Expressions, "")
-	if v.Type != "" && v.Type != v.fittingType() {
+	if v.Type != "" && v.Type != v.expectedRuleType() {
 		return append(mistakes, v.typeMismatch())
 	}
 	for _, rule := range v.Standard {
@@ -96,8 +96,8 @@ var wellKnownRuleTypes = map[protoreflect.FullName]protoreflect.Name{
 	"google.protobuf.Timestamp": "timestamp",
 }
 
-// fittingType returns the name of the standard rules that fit the value. It is empty for most messages.
-func (v *Value) fittingType() protoreflect.Name {
+// expectedRuleType returns the name of the standard rules that fit the value. It is empty for most messages.
+func (v *Value) expectedRuleType() protoreflect.Name {
 	switch field := v.unwrapped(); {
 	case field.IsMap():
 		return "map"
@@ -127,8 +127,8 @@ func (v *Value) isScalarInCEL() bool {
 }
 
 func (v *Value) typeMismatch() string {
-	fix := fmt.Sprintf("write %s%s instead", v.pathPrefix(), v.fittingType())
-	switch v.fittingType() {
+	fix := fmt.Sprintf("write %s%s instead", v.pathPrefix(), v.expectedRuleType())
+	switch v.expectedRuleType() {
 	case "":
 		fix = fmt.Sprintf("put rules on the fields of %s instead", v.Field.Desc.Message().FullName())
 	case "repeated":

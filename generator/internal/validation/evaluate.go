@@ -16,9 +16,9 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 )
 
-// This file evaluates rules on messages that the generator makes up. Standard and predefined rules
-// go to protovalidate. CEL rules are evaluated here, with the programs that reading them compiled,
-// because protovalidate would load all the types of a file again for each of them.
+// This file evaluates rules on messages that the generator makes up, such as examples. protovalidate
+// checks the standard and predefined rules. CEL rules are evaluated here, with the programs that the
+// Reader has already compiled, because protovalidate would load all the types of a file again for each rule.
 
 // Validate returns an error unless a message of the schema satisfies all its rules.
 func (r *Reader) Validate(message proto.Message) error {
@@ -32,14 +32,14 @@ func (r *Reader) Validate(message proto.Message) error {
 // fields. The rules inside a message that the field holds are not checked.
 func (r *Reader) Satisfies(message proto.Message, v *Value) bool {
 	err := r.validateWithoutCEL(message, v.Owner.Desc)
-	if broken, ok := errors.AsType[*protovalidate.ValidationError](err); ok && !slices.ContainsFunc(broken.Violations, v.covers) {
+	if broken, ok := errors.AsType[*protovalidate.ValidationError](err); ok && !slices.ContainsFunc(broken.Violations, v.isSourceOf) {
 		err = nil
 	}
 	if err != nil {
 		return false
 	}
 	for _, part := range v.Parts() {
-		for _, value := range r.valuesUnder(part, message.ProtoReflect()) {
+		for _, value := range r.valuesToCheck(part, message.ProtoReflect()) {
 			if evaluate(part.Expressions, value) != nil {
 				return false
 			}
@@ -48,10 +48,10 @@ func (r *Reader) Satisfies(message proto.Message, v *Value) bool {
 	return true
 }
 
-// covers reports whether a violation on the field is of the rules v, and not of those on another part.
-func (v *Value) covers(violation *protovalidate.Violation) bool {
+// isSourceOf reports whether a violation comes from the rules v, and not from those on another part of the same field.
+func (v *Value) isSourceOf(violation *protovalidate.Violation) bool {
 	path := violation.Proto.GetRule().GetElements()
-	return v.Part == WholeField || len(path) > 1 && path[1].GetFieldName() == string(v.Part)
+	return v.Part == WholeField || (len(path) > 1 && path[1].GetFieldName() == string(v.Part))
 }
 
 // validateWithoutCEL has protovalidate check one field of a message, or all of the message if only is nil.
@@ -60,7 +60,7 @@ func (r *Reader) validateWithoutCEL(message proto.Message, only protoreflect.Fie
 	if err != nil {
 		return err
 	}
-	copied, err := r.inTypeWithoutCEL(message)
+	copied, err := r.copyIntoTypeWithoutCEL(message)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (r *Reader) evaluateMessage(message protoreflect.Message) error {
 	}
 	for _, field := range declaration.Fields {
 		for _, part := range r.Field(field).Parts() {
-			for _, value := range r.valuesUnder(part, message) {
+			for _, value := range r.valuesToCheck(part, message) {
 				err := evaluate(part.Expressions, value)
 				if nested, ok := value.Interface().(protoreflect.Message); ok && err == nil {
 					err = r.evaluateMessage(nested)
@@ -96,9 +96,9 @@ func (r *Reader) evaluateMessage(message protoreflect.Message) error {
 	return nil
 }
 
-// valuesUnder returns the values in a message that the rules v apply to.
-func (r *Reader) valuesUnder(v *Value, message protoreflect.Message) []protoreflect.Value {
-	if v.Ignored || r.Field(v.Owner).SkipsUnset && !message.Has(v.Owner.Desc) {
+// valuesToCheck returns the values in a message that the rules v apply to.
+func (r *Reader) valuesToCheck(v *Value, message protoreflect.Message) []protoreflect.Value {
+	if v.Ignored || (r.Field(v.Owner).SkipsUnset && !message.Has(v.Owner.Desc)) {
 		return nil
 	}
 	var values []protoreflect.Value
@@ -106,7 +106,7 @@ func (r *Reader) valuesUnder(v *Value, message protoreflect.Message) []protorefl
 	case WholeField:
 		return []protoreflect.Value{whole}
 	case ListItems:
-		values = itemsOf(whole.List())
+		values = ValuesOf(message, v.Owner.Desc)
 	case MapKeys:
 		for key := range whole.Map().Range {
 			values = append(values, key.Value())

@@ -72,13 +72,13 @@ func Groups(message *protogen.Message) []Group {
 		}
 	}
 	for _, rule := range messageRules(message).GetOneof() {
-		fields := slices.DeleteFunc(slices.Clone(message.Fields), func(field *protogen.Field) bool { return !names(rule, field) })
+		fields := slices.DeleteFunc(slices.Clone(message.Fields), func(field *protogen.Field) bool { return !namesField(rule, field) })
 		groups = append(groups, Group{Fields: fields, Required: rule.GetRequired()})
 	}
 	return groups
 }
 
-func names(rule *validate.MessageOneofRule, field *protogen.Field) bool {
+func namesField(rule *validate.MessageOneofRule, field *protogen.Field) bool {
 	return slices.Contains(rule.GetFields(), string(field.Desc.Name()))
 }
 

@@ -25,10 +25,10 @@ const (
 // or nil. Rules that are repeated exactly for protovalidate, as during a migration, do not count.
 func FirstPGVRule(message *protogen.Message) protoreflect.Descriptor {
 	for _, field := range message.Fields {
-		if oneof := field.Oneof; oneof != nil && isTrue(option(oneof.Desc, pgvOneofRequired)) && !oneofRules(oneof).GetRequired() {
+		if oneof := field.Oneof; oneof != nil && isTrue(optionRecords(oneof.Desc, pgvOneofRequired)) && !oneofRules(oneof).GetRequired() {
 			return unlessPGVIsOff(message, oneof.Desc)
 		}
-		if records := option(field.Desc, pgvFieldRules); len(records) > 0 && !isMigrated(contentOf(records), fieldRules(field)) {
+		if records := optionRecords(field.Desc, pgvFieldRules); len(records) > 0 && !isMigrated(contentOf(records), fieldRules(field)) {
 			return unlessPGVIsOff(message, field.Desc)
 		}
 	}
@@ -36,7 +36,7 @@ func FirstPGVRule(message *protogen.Message) protoreflect.Descriptor {
 }
 
 func unlessPGVIsOff(message *protogen.Message, found protoreflect.Descriptor) protoreflect.Descriptor {
-	if isTrue(option(message.Desc, pgvMessageDisabled)) || isTrue(option(message.Desc, pgvMessageIgnored)) {
+	if isTrue(optionRecords(message.Desc, pgvMessageDisabled)) || isTrue(optionRecords(message.Desc, pgvMessageIgnored)) {
 		return nil
 	}
 	return found
@@ -78,8 +78,8 @@ func encodeTrue(number protowire.Number) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(nil, number, protowire.VarintType), 1)
 }
 
-// option returns the encoded value of each record that a declaration's options have for a field number.
-func option(declaration protoreflect.Descriptor, number protowire.Number) (records [][]byte) {
+// optionRecords returns the encoded value of each record that a declaration's options have for a field number.
+func optionRecords(declaration protoreflect.Descriptor, number protowire.Number) (records [][]byte) {
 	encoded, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(declaration.Options()) // What was parsed can be encoded.
 	for {
 		found, _, size := protowire.ConsumeField(encoded)
@@ -93,9 +93,10 @@ func option(declaration protoreflect.Descriptor, number protowire.Number) (recor
 	}
 }
 
+// isTrue reports whether the records of a bool option make it true. The last record counts.
 func isTrue(records [][]byte) bool { return len(records) > 0 && records[len(records)-1][0] != 0 }
 
-// contentOf joins the records of an option that is a message. A compiler may write one for each rule.
+// contentOf joins the records of an option whose type is a message. A compiler may write one record for each field that is set.
 func contentOf(records [][]byte) (content []byte) {
 	for _, record := range records {
 		part, _ := protowire.ConsumeBytes(record)

@@ -18,13 +18,13 @@ func (r *Reader) readPredefined(v *Value, declaration protoreflect.FieldDescript
 	definition, _ := proto.GetExtension(declaration.Options(), validate.E_Predefined).(*validate.PredefinedRules)
 	return Predefined{
 		Declaration: declaration,
-		Arguments:   argumentsOf(v.typed, declaration),
+		Arguments:   ValuesOf(v.typed, declaration),
 		Expressions: r.cel.compileAll(predefinedScope(v, declaration), definition.GetCel()),
 	}
 }
 
-// resolvePredefined returns typed with the predefined rules among its unknown fields parsed as
-// extensions. What stays unknown is a standard rule from a later version of protovalidate.
+// resolvePredefined parses the predefined rules of typed, which arrive as unknown fields because the generator
+// does not link their declarations. A field that is still unknown afterwards is a standard rule from a later protovalidate.
 func (r *Reader) resolvePredefined(typed protoreflect.Message) protoreflect.Message {
 	if len(typed.GetUnknown()) == 0 {
 		return typed

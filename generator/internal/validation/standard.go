@@ -32,7 +32,7 @@ var headerRules = map[validate.KnownRegex]protoreflect.Name{
 func (r *Reader) readTyped(v *Value) {
 	v.HasUnknown = len(v.typed.GetUnknown()) > 0
 	for _, field := range rulesSetIn(v.typed) {
-		rule := Rule{Name: field.Name(), Arguments: argumentsOf(v.typed, field)}
+		rule := Rule{Name: field.Name(), Arguments: ValuesOf(v.typed, field)}
 		switch {
 		case field.IsExtension():
 			v.Predefined = append(v.Predefined, r.readPredefined(v, field))
@@ -60,14 +60,14 @@ func (v *Value) readHeaderRule(rule Rule) {
 	v.Standard = append(v.Standard, Rule{Name: name, Arguments: rule.Arguments})
 }
 
-// rulesSetIn returns the rules in typed by number, but with a lower bound first. It leaves out
-// those that are switched off, as in "email: false", and the rules for the parts of a list or map.
+// rulesSetIn returns the rules that are set in typed, in order of field number but with a lower bound first. It
+// leaves out those that are switched off, as in "email: false", and the rules for the items, keys and values of a collection.
 func rulesSetIn(typed protoreflect.Message) []protoreflect.FieldDescriptor {
 	var set []protoreflect.FieldDescriptor
 	for rule, argument := range typed.Range {
 		isForPart := slices.Contains([]Part{ListItems, MapKeys, MapValues}, Part(rule.Name()))
 		isOff := argument.Interface() == false && rule.Name() != "const" && rule.Name() != "strict"
-		if rule.IsExtension() || !isForPart && !isOff {
+		if rule.IsExtension() || (!isForPart && !isOff) {
 			set = append(set, rule)
 		}
 	}
@@ -81,14 +81,12 @@ func rulesSetIn(typed protoreflect.Message) []protoreflect.FieldDescriptor {
 	return set
 }
 
-func argumentsOf(typed protoreflect.Message, rule protoreflect.FieldDescriptor) []protoreflect.Value {
-	if !rule.IsList() {
-		return []protoreflect.Value{typed.Get(rule)}
+// ValuesOf returns the items of a repeated field, or the one value of any other.
+func ValuesOf(message protoreflect.Message, field protoreflect.FieldDescriptor) []protoreflect.Value {
+	if !field.IsList() {
+		return []protoreflect.Value{message.Get(field)}
 	}
-	return itemsOf(typed.Get(rule).List())
-}
-
-func itemsOf(list protoreflect.List) []protoreflect.Value {
+	list := message.Get(field).List()
 	items := make([]protoreflect.Value, list.Len())
 	for i := range items {
 		items[i] = list.Get(i)
@@ -140,8 +138,8 @@ func DurationOf(argument protoreflect.Value) time.Duration {
 	return argument.Message().Interface().(*durationpb.Duration).AsDuration()
 }
 
-// DurationInCEL returns the duration in a rule as protovalidate compiles it. That goes
-// through a float of seconds, which rounds a duration that is both long and precise.
+// DurationInCEL returns the duration of a rule as protovalidate sees it. protovalidate converts
+// it to a float of seconds, which rounds a duration that is both long and precise.
 func DurationInCEL(d time.Duration) (time.Duration, error) {
 	return time.ParseDuration(strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s")
 }

@@ -9,16 +9,16 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Use is a way in which a CEL rule depends on a field, which may be nested far below the rule.
+// Use is a way in which a CEL rule depends on a field. The field may be in any message below the one with the rule.
 type Use int
 
 const (
-	// NeedsSet is has(field), in a place where the rule could fail because it is false.
-	NeedsSet Use = iota
-	// Orders is a comparison by <, <=, > or >=.
-	Orders
-	// Equates is a comparison with another field by == or !=.
-	Equates
+	// TestsPresence is has(field), in a place where the rule could fail because it is false.
+	TestsPresence Use = iota
+	// ComparesOrder is a comparison by <, <=, > or >=.
+	ComparesOrder
+	// ComparesWithField is a comparison with another field by == or !=.
+	ComparesWithField
 )
 
 type fieldUse struct {
@@ -26,7 +26,7 @@ type fieldUse struct {
 	use   Use
 }
 
-// fieldUses has the text of one expression for each use.
+// fieldUses maps each use of a field to the text of one expression that has it.
 type fieldUses map[fieldUse]string
 
 // ExpressionUsing returns a CEL rule that uses the field in that way, or "". It knows the
@@ -49,7 +49,7 @@ func (uses fieldUses) record(expression *Expression) {
 
 func useOf(selection ast.NavigableExpr) (use Use, ok bool) {
 	if selection.AsSelect().IsTestOnly() {
-		return NeedsSet, !isNegated(selection)
+		return TestsPresence, !isOnlyNegated(selection)
 	}
 	parent, ok := selection.Parent()
 	if !ok {
@@ -57,15 +57,16 @@ func useOf(selection ast.NavigableExpr) (use Use, ok bool) {
 	}
 	switch parent.AsCall().FunctionName() {
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
-		return Orders, true
+		return ComparesOrder, true
 	case operators.Equals, operators.NotEquals:
-		return Equates, !slices.ContainsFunc(parent.AsCall().Args(), func(e ast.Expr) bool { return e.Kind() != ast.SelectKind })
+		return ComparesWithField, !slices.ContainsFunc(parent.AsCall().Args(), func(e ast.Expr) bool { return e.Kind() != ast.SelectKind })
 	}
 	return 0, false
 }
 
-// isNegated reports whether a false result of e can only help its rule to pass.
-func isNegated(e ast.NavigableExpr) bool {
+// isOnlyNegated reports whether e is under an odd number of ! and otherwise only under && and ||.
+// Its rule then cannot fail because e is false.
+func isOnlyNegated(e ast.NavigableExpr) bool {
 	negated := false
 	for parent, ok := e.Parent(); ok; parent, ok = parent.Parent() {
 		switch parent.AsCall().FunctionName() {

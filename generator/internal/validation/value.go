@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Part says which part of a field a set of rules applies to. Its text is the name under which a schema writes them.
+// Part says which part of a field a set of rules applies to. Its value is the key under which a schema writes those rules.
 type Part string
 
 // The parts of a field.
@@ -67,11 +67,13 @@ func (r *Reader) Field(field *protogen.Field) *Value {
 	if !field.Desc.IsExtension() { // protovalidate does not visit extensions.
 		rules = fieldRules(field)
 		v.InOneofRule = slices.ContainsFunc(messageRules(field.Parent).GetOneof(), func(rule *validate.MessageOneofRule) bool {
-			return names(rule, field)
+			return namesField(rule, field)
 		})
 	}
 	r.read(v, rules)
-	v.SkipsUnset = field.Desc.HasPresence() || v.IgnoresZero || v.InOneofRule && v.Declared && !rules.HasIgnore()
+	// A oneof rule implies IGNORE_IF_ZERO_VALUE for its fields, unless they set ignore themselves.
+	ignoredByOneofRule := v.InOneofRule && v.Declared && !rules.HasIgnore()
+	v.SkipsUnset = field.Desc.HasPresence() || v.IgnoresZero || ignoredByOneofRule
 
 	readPart := func(part Part, declaration *protogen.Field, rules *validate.FieldRules) *Value {
 		return r.read(&Value{Owner: field, Part: part, Field: declaration, Ignored: v.Ignored}, rules)

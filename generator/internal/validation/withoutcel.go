@@ -40,8 +40,8 @@ func removeCEL(messages []*descriptorpb.DescriptorProto) {
 	}
 }
 
-// inTypeWithoutCEL returns a message with the same values, whose type is the copy without CEL rules.
-func (r *Reader) inTypeWithoutCEL(message proto.Message) (proto.Message, error) {
+// copyIntoTypeWithoutCEL returns a message with the same values, whose type is the copy without CEL rules.
+func (r *Reader) copyIntoTypeWithoutCEL(message proto.Message) (proto.Message, error) {
 	files, err := r.filesWithoutCEL()
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Written returns the rules as a schema would write them, one to a string, for people to read.
+// Written returns each rule as a schema would write it, such as "min_len: 1", for use in findings and catalogues.
 func (v *Value) Written() []string {
 	if v.Ignored {
 		return []string{"ignore: IGNORE_ALWAYS"}
@@ -52,7 +52,7 @@ func WrittenCEL(message *protogen.Message) []string {
 func writeCEL(expression string) string { return "cel: " + OneLine(expression) }
 
 func (v *Value) writeRule(rule protoreflect.FieldDescriptor) string {
-	arguments := argumentsOf(v.typed, rule)
+	arguments := ValuesOf(v.typed, rule)
 	name, text := string(rule.Name()), strings.Join(v.Literals(arguments), ", ")
 	if rule.IsExtension() {
 		name = "(" + string(rule.FullName()) + ")"

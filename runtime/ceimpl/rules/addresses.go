@@ -50,7 +50,7 @@ func HostAndPort(s string) bool {
 		return false
 	}
 	host, port := s[:colon], s[colon+1:]
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || port[0] == '0' && port != "0" {
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || (port[0] == '0' && port != "0") {
 		return false
 	}
 	if host[0] == '[' && host[colon-1] == ']' {
@@ -65,7 +65,8 @@ func URI(s string) bool { return ceattr.KindURI.Check(s) == nil && hasPlainAutho
 // URIRef checks the rule string.uri_ref, with the same exceptions as [URI].
 func URIRef(s string) bool { return ceattr.KindURIRef.Check(s) == nil && hasPlainAuthority(s) }
 
-// hasPlainAuthority rules out the hosts about which protovalidate is stricter than package ceattr.
+// hasPlainAuthority is false if the URI's authority has a bracket or a percent sign.
+// protovalidate is stricter about those than package ceattr is, so it has to check them itself.
 func hasPlainAuthority(uri string) bool {
 	_, authority, _ := strings.Cut(uri, "//")
 	authority, _, _ = strings.Cut(authority, "/")

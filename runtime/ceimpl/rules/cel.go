@@ -33,8 +33,8 @@ func AnyKey[K comparable, V any](pairs map[K]V, test func(K) bool) bool {
 	return !AllKeys(pairs, func(key K) bool { return !test(key) })
 }
 
-// NoOverflow reports whether an operation on integers is sure not to overflow, which in CEL
-// is an error. It takes the result of the same operation on floats, and leaves room for rounding.
+// NoOverflow reports whether an operation on integers is sure not to overflow, which in CEL is an error.
+// Its argument is the result of the same operation on floats. The limit is well below 1<<63, to allow for rounding.
 func NoOverflow(result float64) bool { return math.Abs(result) < 1<<62 }
 
 // InRange reports whether CEL can calculate with all the times: it allows only the years 1 to 9999.

@@ -13,8 +13,8 @@ const (
 	maxLineBytes       = 500
 )
 
-// briefError is protovalidate's error with a text of bounded length, since the
-// text ends up in logs, responses and headers, and the payload's sender decides its size.
+// briefError wraps protovalidate's error, and limits the length of its text. That text ends
+// up in logs, responses and headers, and without a limit the sender would decide its size.
 type briefError struct{ cause error }
 
 func (e briefError) Unwrap() error { return e.cause }

@@ -34,7 +34,7 @@ func HeaderName(s string) bool {
 // HeaderValue checks the strict form of KNOWN_REGEX_HTTP_HEADER_VALUE.
 func HeaderValue(s string) bool {
 	for _, c := range []byte(s) {
-		if c < ' ' && c != '\t' || c == 0x7F {
+		if (c < ' ' && c != '\t') || c == 0x7F {
 			return false
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Holds reports whether a oneof of the open API holds the wrapper W.
+// Holds reports whether a oneof field of the open API is set to the case whose wrapper type is W.
 func Holds[W any](oneof any) bool {
 	wrapper, _ := oneof.(*W)
 	return wrapper != nil

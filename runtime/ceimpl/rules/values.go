@@ -2,8 +2,10 @@ package rules
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -13,8 +15,9 @@ func Len(s string, n int) bool { return utf8.RuneCountInString(s) == n }
 
 // MinLen reports whether s has at least n characters.
 func MinLen(s string, n int) bool {
-	fewest := (len(s) + utf8.UTFMax - 1) / utf8.UTFMax // This usually saves counting.
-	return fewest >= n || utf8.RuneCountInString(s) >= n
+	// The length in bytes often proves that there are enough characters, without counting them.
+	lowerBound := (len(s) + utf8.UTFMax - 1) / utf8.UTFMax
+	return lowerBound >= n || utf8.RuneCountInString(s) >= n
 }
 
 // MaxLen reports whether s has at most n characters.
@@ -28,7 +31,7 @@ func Finite[T float32 | float64](value T) bool { return math.Abs(float64(value))
 
 // Within reports whether t is at most d away from now.
 func Within(t time.Time, d time.Duration) bool {
-	// A difference that overflows comes back as the greatest duration, so equality is not trusted.
+	// The comparison is strict, because on overflow time.Until returns the greatest duration, which could equal d.
 	return time.Until(t).Abs() < d
 }
 
@@ -47,4 +50,10 @@ func PathsUnder(paths []string, roots ...string) int {
 		}
 	}
 	return n
+}
+
+// Pattern returns a function that compiles a regular expression on its first call, and returns it on
+// every call. The generator has already checked that the expression is valid.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -22,7 +22,7 @@ const (
 // FileNames are the files from which buf learns a workspace's modules and dependencies.
 var FileNames = []string{moduleFile, workspaceFile, "buf.lock"}
 
-// configuration has the settings of every version of both files.
+// configuration has the settings that matter here, from every version of buf.yaml and buf.work.yaml.
 type configuration struct {
 	Version string
 	Deps    []string
@@ -34,7 +34,7 @@ type configuration struct {
 	Directories []string
 }
 
-// moduleEntry has paths that are all relative to the configuration file.
+// moduleEntry is one module as it is configured. Its paths are relative to the configuration file.
 type moduleEntry struct {
 	Path               string
 	Includes, Excludes []string
@@ -127,7 +127,7 @@ func parse(path string) (*configuration, error) {
 // keys are those of [configuration]. Other keys are skipped, as later versions of buf may add some.
 var keys = []string{"version", "deps", "modules", "path", "includes", "excludes", "build", "roots", "directories"}
 
-// checkKeys refuses a key in the wrong letter case, as buf does. Skipping it would change the workspace without a word.
+// checkKeys refuses a key in the wrong letter case, as buf does. Skipping it would silently change the workspace.
 func checkKeys(node *yaml.Node) error {
 	for i, child := range node.Content {
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0

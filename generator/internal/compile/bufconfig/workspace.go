@@ -29,7 +29,8 @@ type Module struct {
 // Contains reports whether the file at path is one of the module's.
 func (m *Module) Contains(path string) bool {
 	isAbove := func(dir string) bool { return isWithin(dir, path) }
-	return isAbove(m.Dir) && !slices.ContainsFunc(m.excludes, isAbove) && (len(m.includes) == 0 || slices.ContainsFunc(m.includes, isAbove))
+	isIncluded := len(m.includes) == 0 || slices.ContainsFunc(m.includes, isAbove)
+	return isAbove(m.Dir) && isIncluded && !slices.ContainsFunc(m.excludes, isAbove)
 }
 
 // overlaps reports whether a file under dir can be one of the module's.
@@ -82,12 +83,13 @@ func (s Scope) Find(path string) (*Workspace, *Module) {
 	return nil, nil
 }
 
-// Governs reports whether a workspace has files in dir, and so decides which of the files there count.
-func (s Scope) Governs(dir string) bool {
+// HasModuleIn reports whether a module can have files under dir. If so, only the files of modules count there.
+func (s Scope) HasModuleIn(dir string) bool {
 	return slices.ContainsFunc(s, func(workspace *Workspace) bool { return workspace.overlaps(dir) })
 }
 
-// MissingModule returns the directory of a module that does not exist, if dir is in no module and may be the one that was meant.
+// MissingModule looks for a mistyped module path. If dir is in no module, it returns
+// the directory of a module that is configured but does not exist.
 func (s Scope) MissingModule(dir string) (missing string, found bool) {
 	for _, workspace := range s {
 		for _, module := range workspace.Modules {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/jsonschema"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
@@ -24,11 +24,11 @@ type document struct {
 		Version     string `json:"version"`
 		Description string `json:"description"`
 	} `json:"info"`
-	Channels   eventschema.Object[channel]   `json:"channels"`
-	Operations eventschema.Object[operation] `json:"operations"`
+	Channels   jsonschema.Object[channel]   `json:"channels"`
+	Operations jsonschema.Object[operation] `json:"operations"`
 	Components struct {
-		Messages eventschema.Object[*message]            `json:"messages"`
-		Schemas  eventschema.Object[*eventschema.Schema] `json:"schemas"`
+		Messages jsonschema.Object[*message]           `json:"messages"`
+		Schemas  jsonschema.Object[*jsonschema.Schema] `json:"schemas"`
 	} `json:"components"`
 }
 
@@ -38,8 +38,8 @@ type reference struct {
 
 // channel has no address: a URL, subject or topic belongs to a deployment, not to the schema.
 type channel struct {
-	Title    string                       `json:"title"`
-	Messages eventschema.Object[*message] `json:"messages"`
+	Title    string                      `json:"title"`
+	Messages jsonschema.Object[*message] `json:"messages"`
 }
 
 type operation struct {
@@ -67,9 +67,10 @@ func Document(schema *model.Schema, options Options) ([]byte, error) {
 		return nil, fmt.Errorf("the protocol %q is unknown; use http, nats or kafka", options.Protocol)
 	}
 	d := document{AsyncAPI: "3.0.0"}
-	d.Info.Title, d.Info.Version, d.Info.Description = options.Title, options.Version, introduction+protocol.introduction
+	d.Info.Title, d.Info.Version = options.Title, options.Version
+	d.Info.Description = introduction + protocol.introduction
 	rules := constraint.NewIndex(schema)
-	writer := messageWriter{protocol, rules, eventschema.NewBuilder(rules, "#/components/schemas/")}
+	writer := messageWriter{protocol, rules, jsonschema.NewBuilder(rules, "#/components/schemas/")}
 	for _, event := range schema.Events() {
 		key := keyOf(event)
 		binary, structured := writer.messages(event)
@@ -95,7 +96,7 @@ func Document(schema *model.Schema, options Options) ([]byte, error) {
 		}
 	}
 	d.Components.Schemas = writer.schemas.Definitions
-	return eventschema.Marshal(d)
+	return jsonschema.Marshal(d)
 }
 
 func keyOf(event *model.Event) string { return string(event.Message.Desc.FullName()) }

@@ -4,8 +4,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/example"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/jsonschema"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
@@ -15,26 +15,26 @@ const structuredContentType = "application/cloudevents+json"
 
 // message is a Message Object, or a reference to one.
 type message struct {
-	Ref         string              `json:"$ref,omitzero"`
-	Name        string              `json:"name,omitzero"`
-	Title       string              `json:"title,omitzero"`
-	Description string              `json:"description,omitzero"`
-	ContentType string              `json:"contentType,omitzero"`
-	Headers     *eventschema.Schema `json:"headers,omitzero"`
-	Payload     *eventschema.Schema `json:"payload,omitzero"`
-	Bindings    *messageBindings    `json:"bindings,omitzero"`
-	Examples    []messageExample    `json:"examples,omitzero"`
+	Ref         string             `json:"$ref,omitzero"`
+	Name        string             `json:"name,omitzero"`
+	Title       string             `json:"title,omitzero"`
+	Description string             `json:"description,omitzero"`
+	ContentType string             `json:"contentType,omitzero"`
+	Headers     *jsonschema.Schema `json:"headers,omitzero"`
+	Payload     *jsonschema.Schema `json:"payload,omitzero"`
+	Bindings    *messageBindings   `json:"bindings,omitzero"`
+	Examples    []messageExample   `json:"examples,omitzero"`
 }
 
 type messageExample struct {
-	Headers eventschema.Object[string] `json:"headers,omitzero"`
-	Payload jsontext.Value             `json:"payload,omitzero"`
+	Headers jsonschema.Object[string] `json:"headers,omitzero"`
+	Payload jsontext.Value            `json:"payload,omitzero"`
 }
 
 type messageWriter struct {
 	protocol protocol
 	rules    *constraint.Index
-	schemas  *eventschema.Builder
+	schemas  *jsonschema.Builder
 }
 
 // messages returns the two forms in which an event can travel.
@@ -45,7 +45,7 @@ func (w messageWriter) messages(event *model.Event) (binary, structured *message
 		Title:       title,
 		Description: model.Prose(event.Message.Comments),
 		ContentType: string(event.Encoding),
-		Headers:     eventschema.Headers(event, w.protocol.headerName),
+		Headers:     jsonschema.Headers(event, w.protocol.headerName),
 		Payload:     w.schemas.Body(event),
 		Bindings:    bindings,
 	}

@@ -1,7 +1,7 @@
 package asyncapi
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/jsonschema"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cebinding"
 )
@@ -58,12 +58,12 @@ type messageBindings struct {
 }
 
 type kafkaMessage struct {
-	Key *eventschema.Schema `json:"key"`
+	Key *jsonschema.Schema `json:"key"`
 }
 
 func (p protocol) messageBindings(event *model.Event) *messageBindings {
 	if !p.keyed || event.Key().IsZero() {
 		return nil
 	}
-	return &messageBindings{kafkaMessage{&eventschema.Schema{Type: "string", Description: "The partition key: " + event.Key().Text}}}
+	return &messageBindings{kafkaMessage{&jsonschema.Schema{Type: "string", Description: "The partition key: " + event.Key().Text}}}
 }

@@ -19,13 +19,16 @@ import (
 // Compare returns the findings for a change from before to after, each once, in order of position.
 func Compare(before, after *model.Schema) []Finding {
 	c := &comparison{
-		before: newVersion(before), after: newVersion(after),
-		reported: map[findingKey]int{}, visited: map[messagePair]*part{}, received: map[receiver][]*part{},
+		before:   newVersion(before),
+		after:    newVersion(after),
+		reported: map[findingKey]int{},
+		visited:  map[messagePair]*step{},
+		received: map[receiver][]*step{},
 	}
 	for _, event := range before.Events() {
-		c.event(event)
+		c.compareEvent(event)
 	}
-	c.nameServices()
+	c.addServicesToFindings()
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return a.Position.Compare(b.Position) })
 	return c.findings
 }
@@ -56,32 +59,27 @@ func newVersion(schema *model.Schema) *version {
 			v.byType[name] = append(v.byType[name], event)
 		}
 	}
-	for _, file := range schema.Plugin.Files {
-		v.index(file.Extensions, file.Messages)
+	for _, message := range schema.Messages() {
+		v.messages[message.Desc.FullName()] = message
+	}
+	for _, extension := range schema.ProtobufExtensions() {
+		v.extensions[extension.Extendee] = append(v.extensions[extension.Extendee], extension)
 	}
 	return v
 }
 
-func (v *version) index(fields []*protogen.Extension, scopes []*protogen.Message) {
-	for _, field := range fields {
-		v.extensions[field.Extendee] = append(v.extensions[field.Extendee], field)
-	}
-	for _, scope := range scopes {
-		v.messages[scope.Desc.FullName()] = scope
-		v.index(scope.Extensions, scope.Messages)
-	}
-}
-
+// comparison is the state of one call to [Compare].
 type comparison struct {
 	before, after *version
 	findings      []Finding
-	// reported has the index of each finding.
+	// reported maps each finding to its index in findings.
 	reported map[findingKey]int
-	visited  map[messagePair]*part
+	// visited holds the pairs of messages that are already compared.
+	visited map[messagePair]*step
 	// current is the event or message that is being compared.
-	current *part
-	// received has the events of each service.
-	received map[receiver][]*part
+	current *step
+	// received maps each service to the steps for the events that it receives.
+	received map[receiver][]*step
 }
 
 // findingKey is what makes two findings the same.
@@ -91,7 +89,8 @@ type findingKey struct {
 	breaks        Side
 }
 
-// report adds a finding, unless it breaks nobody or is there already.
+// report adds a finding. It does nothing if breaks is zero, so callers need not check that a change is harmful.
+// A finding that is reported twice is listed once.
 func (c *comparison) report(at model.Position, rule Rule, breaks Side, format string, args ...any) {
 	c.add(Finding{Position: at, Rule: rule, Breaks: breaks, Message: fmt.Sprintf(format, args...)})
 }

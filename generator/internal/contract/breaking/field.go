@@ -10,7 +10,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
-// widenings are the changes of type after which old values still read the same in both encodings.
+// widenings are the changes of type, as {from, to}, after which old values still read the same in JSON and in binary.
 var widenings = map[[2]protoreflect.Kind]bool{
 	{protoreflect.Int32Kind, protoreflect.Int64Kind}:   true,
 	{protoreflect.Uint32Kind, protoreflect.Int64Kind}:  true,
@@ -18,39 +18,42 @@ var widenings = map[[2]protoreflect.Kind]bool{
 	{protoreflect.Sint32Kind, protoreflect.Sint64Kind}: true,
 }
 
-// field compares the two versions of one field, and all that is below it.
-func (c *comparison) field(old, now *protogen.Field, rulesApply bool) {
+// compareField compares the two versions of one field, and all that is below it.
+func (c *comparison) compareField(old, now *protogen.Field, rulesApply bool) {
 	if shape(old) != shape(now) {
-		c.reportAt(now.Desc, fieldCardinality, both, "changed from %s to %s", shape(old), shape(now))
+		c.reportAt(now.Desc, fieldCardinality, bothSides, "changed from %s to %s", shape(old), shape(now))
 		return
 	}
 	before, after := c.before.rules.Field(old), c.after.rules.Field(now)
-	breaks := retyped(before.Element().Field, after.Element().Field)
+	breaks := brokenByTypeChange(before.Element().Field, after.Element().Field)
 	if before.Keys != nil {
-		breaks |= retyped(before.Keys.Field, after.Keys.Field)
+		breaks |= brokenByTypeChange(before.Keys.Field, after.Keys.Field)
 	}
 	c.reportAt(now.Desc, fieldRetyped, breaks, "changed type from %s to %s", typeName(old), typeName(now))
-	if breaks == both {
+	if breaks == bothSides {
 		return
 	}
 	// A wider or narrower integer breaks only one side, so the other side still has to be checked.
-	oldItem, newItem, explained := before.Element(), after.Element(), breaks
+	oldItem, newItem := before.Element(), after.Element()
+	explained := breaks
 	switch oldItem.Type {
 	case constraint.Message:
-		c.message(messagePair{oldItem.Field.Message, newItem.Field.Message, rulesApply && !oldItem.Ignored && !newItem.Ignored})
+		innerRulesApply := rulesApply && !oldItem.Ignored && !newItem.Ignored
+		c.compareMessage(messagePair{old: oldItem.Field.Message, now: newItem.Field.Message, rulesApply: innerRulesApply})
 	case constraint.Enum:
-		if found := c.enum(old, now, rulesApply); slices.Equal(before.Written, after.Written) {
+		found := c.compareEnum(old, now, rulesApply)
+		if slices.Equal(before.Written, after.Written) { // If the rules changed too, they get a finding of their own.
 			explained |= found
 		}
 	}
-	if !before.Alike(after) {
-		c.allowed(old, now, rulesApply, explained)
+	if !before.HasSameRules(after) {
+		c.compareAllowed(old, now, rulesApply, explained)
 	}
 }
 
-// allowed compares what two versions of a field allow, and what its absence means.
+// compareAllowed compares what two versions of a field allow, and what its absence means.
 // explained has the sides for which a change of its type or enum was already reported.
-func (c *comparison) allowed(old, now *protogen.Field, rulesApply bool, explained Side) {
+func (c *comparison) compareAllowed(old, now *protogen.Field, rulesApply bool, explained Side) {
 	before, after := c.before.rules.Field(old), c.after.rules.Field(now)
 	oldMayOmit, newMayOmit := c.before.mayBeAbsent(old, rulesApply), c.after.mayBeAbsent(now, rulesApply)
 	refused := sides(oldMayOmit && !newMayOmit, newMayOmit && !oldMayOmit)
@@ -59,11 +62,17 @@ func (c *comparison) allowed(old, now *protogen.Field, rulesApply bool, explaine
 		refused = 0
 	}
 	if before.Items == nil && old.Message == nil && old.Desc.Default().String() != now.Desc.Default().String() {
-		c.reportAt(now.Desc, fieldDefaultChanged, sides(oldMayOmit, newMayOmit), "changed default from %q to %q", constraint.Default(old), constraint.Default(now))
+		c.reportAt(now.Desc, fieldDefaultChanged, sides(oldMayOmit, newMayOmit),
+			"changed default from %q to %q", constraint.Default(old), constraint.Default(now))
 	}
 	if rulesApply {
-		refused |= sides(explained&NewReceivers == 0 && !accepts(after, before), explained&OldReceivers == 0 && !accepts(before, after))
-		c.rules(old, now, refused)
+		if explained&NewReceivers == 0 && !accepts(after, before) {
+			refused |= NewReceivers
+		}
+		if explained&OldReceivers == 0 && !accepts(before, after) {
+			refused |= OldReceivers
+		}
+		c.reportRules(old, now, refused)
 	}
 }
 
@@ -77,14 +86,16 @@ func shape(field *protogen.Field) string {
 	return "singular"
 }
 
-// retyped returns the sides that a change in the type of one value breaks.
-func retyped(old, now *protogen.Field) Side {
+// brokenByTypeChange returns the sides that a change in the type of one value breaks.
+func brokenByTypeChange(old, now *protogen.Field) Side {
 	from, to := old.Desc.Kind(), now.Desc.Kind()
 	switch {
 	case from != to:
 		return sides(!widenings[[2]protoreflect.Kind{from, to}], !widenings[[2]protoreflect.Kind{to, from}])
-	case old.Message != nil && !sameForm(old.Message.Desc, now.Message.Desc), old.Enum != nil && !sameForm(old.Enum.Desc, now.Enum.Desc):
-		return both
+	case old.Message != nil && !areComparable(old.Message.Desc, now.Message.Desc):
+		return bothSides
+	case old.Enum != nil && !areComparable(old.Enum.Desc, now.Enum.Desc):
+		return bothSides
 	}
 	return 0
 }
@@ -100,14 +111,15 @@ func typeName(field *protogen.Field) string {
 func accepts(receiver, sender *constraint.Value) bool {
 	got, sent := receiver.Element(), sender.Element()
 	// The rules inside a message are compared with that message. This field only decides whether they apply.
-	exempt := sent.Ignored || sender.Items != nil && sent.ZeroIgnored && !got.ZeroIgnored
-	if got.Type == constraint.Message && exempt && !got.Ignored && got.ContainsRules() {
+	onlySenderExemptsEmptyItems := sender.Items != nil && sent.ZeroIgnored && !got.ZeroIgnored
+	if got.Type == constraint.Message && (sent.Ignored || onlySenderExemptsEmptyItems) && !got.Ignored && got.ContainsRules() {
 		return false
 	}
 	return sender.Within(receiver)
 }
 
-func (c *comparison) rules(old, now *protogen.Field, breaks Side) {
+// reportRules reports a change of a field's rules, and quotes both versions.
+func (c *comparison) reportRules(old, now *protogen.Field, breaks Side) {
 	before, after := c.before.written(old), c.after.written(now)
 	switch {
 	case old.Desc.HasPresence() != now.Desc.HasPresence():
@@ -115,10 +127,11 @@ func (c *comparison) rules(old, now *protogen.Field, breaks Side) {
 	case before == after:
 		after = "the same text, which now has another meaning"
 	}
-	c.reportAt(now.Desc, rulesRule[breaks], breaks, "has its rules %s: was %s; is now %s", verb(breaks), before, after)
+	c.reportAt(now.Desc, ruleForSide[breaks], breaks, "has its rules %s: was %s; is now %s", changeVerb(breaks), before, after)
 }
 
-func verb(breaks Side) string { return strings.TrimPrefix(rulesRule[breaks].ID, "rules-") }
+// changeVerb returns "tightened", "loosened" or "changed".
+func changeVerb(breaks Side) string { return strings.TrimPrefix(ruleForSide[breaks].ID, "rules-") }
 
 func presence(field *protogen.Field) string {
 	if field.Desc.HasPresence() {

@@ -7,15 +7,16 @@ import (
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// direction is one version of a message reading the other's events.
+// direction is one of the two ways that a message travels between the versions: from old senders to new receivers, or the reverse.
 type direction struct {
 	receiver, sender               *protogen.Message
 	receiverVersion, senderVersion *version
 	breaks                         Side
-	// change is "now" or "no longer". It words a rule that the receiver has and the sender lacks.
+	// change is how a finding describes a rule that only the receiver has: it "now" applies, or "no longer" does.
 	change string
 }
 
@@ -26,53 +27,72 @@ func (c *comparison) directions(pair messagePair) [2]direction {
 	}
 }
 
-// groups compares oneofs and oneof rules, and returns the new fields that it has reported for a change of oneof.
-func (c *comparison) groups(pair messagePair, others counterparts) (regrouped []*protogen.Field) {
+// compareGroups compares oneofs and oneof rules. It returns the fields of the new version that it has reported for a change of oneof.
+func (c *comparison) compareGroups(pair messagePair, others counterparts) (regrouped []*protogen.Field) {
 	for _, d := range c.directions(pair) {
-		guaranteed := groupsOf(d.sender, pair.rulesApply)
+		senderGroups := groupsOf(d.sender, pair.rulesApply)
+		rule, verb := ruleForSide[d.breaks], changeVerb(d.breaks)
 		for _, group := range groupsOf(d.receiver, pair.rulesApply) {
-			sent := others.of(group.Fields)
-			exclusive := len(sent) < 2 || slices.ContainsFunc(guaranteed, func(g constraint.Group) bool { return subset(sent, g.Fields) })
-			seen := slices.DeleteFunc(slices.Clone(sent), func(f *protogen.Field) bool { return d.senderVersion.losesZero(f, others[f]) })
-			present := slices.ContainsFunc(guaranteed, func(g constraint.Group) bool { return g.Required && subset(g.Fields, seen) }) ||
-				slices.ContainsFunc(seen, func(f *protogen.Field) bool { return !d.senderVersion.mayBeAbsent(f, pair.rulesApply) })
-			current := sent
+			sent := others.of(group.Fields) // These are the group's fields as the sender knows them.
+			inNewVersion := sent
 			if d.breaks == NewReceivers {
-				current = others.of(sent)
+				inNewVersion = others.of(sent)
 			}
 			switch {
-			case !exclusive && group.Oneof != nil:
-				regrouped = append(regrouped, current...)
-				c.reportAt(moved(current, others).Desc, fieldOneofChanged, d.breaks, "changed oneof: %s %s exclude each other", names(current), d.change)
-			case !exclusive:
-				c.reportAt(pair.now.Desc, rulesRule[d.breaks], d.breaks, "has its rules %s: %s %s exclude each other", verb(d.breaks), names(current), d.change)
+			case setsAtMostOne(senderGroups, sent):
+			case group.Oneof != nil:
+				regrouped = append(regrouped, inNewVersion...)
+				c.reportAt(firstMoved(inNewVersion, others).Desc, fieldOneofChanged, d.breaks,
+					"changed oneof: %s %s exclude each other", joinNames(inNewVersion), d.change)
+			default:
+				c.reportAt(pair.now.Desc, rule, d.breaks,
+					"has its rules %s: %s %s exclude each other", verb, joinNames(inNewVersion), d.change)
 			}
-			if group.Required && !present {
-				c.reportAt(placeOf(group, current, pair, d), rulesRule[d.breaks], d.breaks,
-					"has its rules %s: events %s have to set one of [%s]%s", verb(d.breaks), d.change, names(group.Fields), whyUnset(guaranteed, sent, seen))
+			// arriving are those of the fields that, whenever the sender sets them, the receiver sees as set.
+			arriving := slices.DeleteFunc(slices.Clone(sent), func(field *protogen.Field) bool {
+				return d.senderVersion.zeroReadsAsUnset(field, others[field])
+			})
+			if group.Required && !d.senderVersion.setsAtLeastOne(senderGroups, arriving, pair.rulesApply) {
+				c.reportAt(placeOf(group, inNewVersion, pair, d), rule, d.breaks,
+					"has its rules %s: events %s have to set one of [%s]%s",
+					verb, d.change, joinNames(group.Fields), whyUnset(senderGroups, sent, arriving))
 			}
 		}
 	}
 	return regrouped
 }
 
+// setsAtMostOne reports whether a sender with the given groups never sets two of the fields.
+func setsAtMostOne(groups []validation.Group, fields []*protogen.Field) bool {
+	return len(fields) < 2 || slices.ContainsFunc(groups, func(group validation.Group) bool { return isSubset(fields, group.Fields) })
+}
+
+// setsAtLeastOne reports whether a sender with the given groups always sets one of the fields.
+func (v *version) setsAtLeastOne(groups []validation.Group, fields []*protogen.Field, rulesApply bool) bool {
+	requiresOne := func(group validation.Group) bool { return group.Required && isSubset(group.Fields, fields) }
+	isRequired := func(field *protogen.Field) bool { return !v.mayBeAbsent(field, rulesApply) }
+	return slices.ContainsFunc(groups, requiresOne) || slices.ContainsFunc(fields, isRequired)
+}
+
 // whyUnset explains why a required group can be unset although the sender sets one of its
 // fields. Either a zero value reads as unset, or the receiver does not know that field.
-func whyUnset(guaranteed []constraint.Group, known, seen []*protogen.Field) string {
-	if lost := slices.DeleteFunc(slices.Clone(known), func(f *protogen.Field) bool { return slices.Contains(seen, f) }); len(lost) > 0 {
-		return "; without presence, a zero in " + names(lost) + " does not count"
+func whyUnset(senderGroups []validation.Group, sent, arriving []*protogen.Field) string {
+	readAsUnset := slices.DeleteFunc(slices.Clone(sent), func(field *protogen.Field) bool { return slices.Contains(arriving, field) })
+	if len(readAsUnset) > 0 {
+		return "; without presence, a zero in " + joinNames(readAsUnset) + " does not count"
 	}
-	for _, group := range guaranteed {
-		if group.Required && len(known) > 0 && subset(known, group.Fields) {
-			return "; the sender's cases are [" + names(group.Fields) + "]"
+	for _, group := range senderGroups {
+		if group.Required && len(sent) > 0 && isSubset(sent, group.Fields) {
+			return "; the sender's cases are [" + joinNames(group.Fields) + "]"
 		}
 	}
 	return ""
 }
 
-func groupsOf(message *protogen.Message, rulesApply bool) []constraint.Group {
-	var groups []constraint.Group
-	for _, group := range constraint.Groups(message) {
+// groupsOf returns the groups that are in force. Where rules are ignored, those are only the oneofs, and none is required.
+func groupsOf(message *protogen.Message, rulesApply bool) []validation.Group {
+	var groups []validation.Group
+	for _, group := range validation.Groups(message) {
 		if rulesApply || group.Oneof != nil {
 			group.Required = group.Required && rulesApply
 			groups = append(groups, group)
@@ -81,8 +101,8 @@ func groupsOf(message *protogen.Message, rulesApply bool) []constraint.Group {
 	return groups
 }
 
-// placeOf returns the new schema's oneof for a group, or else its message.
-func placeOf(group constraint.Group, current []*protogen.Field, pair messagePair, d direction) protoreflect.Descriptor {
+// placeOf returns the declaration that a finding about a group points to: its oneof in the new schema, or else its message.
+func placeOf(group validation.Group, current []*protogen.Field, pair messagePair, d direction) protoreflect.Descriptor {
 	switch {
 	case group.Oneof != nil && d.breaks == NewReceivers:
 		return group.Oneof.Desc
@@ -92,13 +112,18 @@ func placeOf(group constraint.Group, current []*protogen.Field, pair messagePair
 	return pair.now.Desc
 }
 
-// moved picks the field to report: the first that is not in a oneof of the same name as before.
-func moved(current []*protogen.Field, others counterparts) *protogen.Field {
-	return current[max(0, slices.IndexFunc(current, func(f *protogen.Field) bool { return oneofName(f) != oneofName(others[f]) }))]
+// firstMoved returns the first of the fields whose oneof has another name than before, or else the first of all.
+func firstMoved(fields []*protogen.Field, others counterparts) *protogen.Field {
+	for _, field := range fields {
+		if oneofName(field) != oneofName(others[field]) {
+			return field
+		}
+	}
+	return fields[0]
 }
 
 func oneofName(field *protogen.Field) protoreflect.Name {
-	if field.Oneof == nil || field.Oneof.Desc.IsSynthetic() {
+	if model.OneofOf(field) == nil {
 		return ""
 	}
 	return field.Oneof.Desc.Name()
@@ -115,11 +140,11 @@ func (others counterparts) of(fields []*protogen.Field) []*protogen.Field {
 	return found
 }
 
-func subset(some, all []*protogen.Field) bool {
+func isSubset(some, all []*protogen.Field) bool {
 	return !slices.ContainsFunc(some, func(field *protogen.Field) bool { return !slices.Contains(all, field) })
 }
 
-func names(fields []*protogen.Field) string {
+func joinNames(fields []*protogen.Field) string {
 	list := make([]string, len(fields))
 	for i, field := range fields {
 		list[i] = string(field.Desc.Name())

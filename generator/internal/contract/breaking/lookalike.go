@@ -7,9 +7,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
-// A receiver matches a key or enum name that it does not know with case and separators
-// ignored. So it can take a name that only the other version has for one of its own.
-var nameMistaken = Rule{"name-mistaken", "choose a name, or a json_name, that differs in more than case, \"_\", \"-\" and the enum's prefix"}
+// When a receiver does not know a JSON key or an enum name, it tries again while ignoring case and separators.
+// It can therefore mistake a name that only the other version has for one of its own.
 
 // mistakenKeys reports each field that only one version has, if the other reads its JSON key as another field.
 func (c *comparison) mistakenKeys(pair messagePair, before, after fieldSet, others counterparts) {
@@ -20,7 +19,8 @@ func (c *comparison) mistakenKeys(pair messagePair, before, after fieldSet, othe
 	for _, added := range pair.now.Fields {
 		key := added.Desc.JSONName()
 		if taken, ok := oldNames.Find([]byte(key)); ok && isUnknownTo(before, added) {
-			c.reportAt(added.Desc, nameMistaken, OldReceivers, "is new, and old receivers read its JSON key %q as the field %s", key, taken.Name())
+			c.reportAt(added.Desc, nameMistaken, OldReceivers,
+				"is new, and old receivers read its JSON key %q as the field %s", key, taken.Name())
 		}
 	}
 	for _, removed := range pair.old.Fields {
@@ -36,8 +36,7 @@ func (c *comparison) mistakenKeys(pair messagePair, before, after fieldSet, othe
 func (c *comparison) mistakenValues(old, now protoreflect.EnumDescriptor) {
 	oldNames := codec.LooseEnumNames(old)
 	for _, value := range sentValues(now) {
-		isNew := old.Values().ByName(value.Name()) == nil && old.Values().ByNumber(value.Number()) == nil
-		if taken, ok := oldNames.Find([]byte(value.Name())); ok && isNew {
+		if taken, ok := oldNames.Find([]byte(value.Name())); ok && isNewValue(value, old) {
 			c.reportAt(value, nameMistaken, OldReceivers, "is new, and from JSON old receivers read its name as %s", taken.Name())
 		}
 	}

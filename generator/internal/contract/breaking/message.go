@@ -32,9 +32,10 @@ func (v *version) fields(message *protogen.Message) fieldSet {
 		byKey:    map[string]*protogen.Field{},
 	}
 	for _, field := range set.all {
-		set.byNumber[field.Desc.Number()], set.byKey[field.Desc.TextName()] = field, field
+		set.byNumber[field.Desc.Number()] = field
+		set.byKey[field.Desc.TextName()] = field
 	}
-	for _, field := range set.all {
+	for _, field := range set.all { // A JSON name takes precedence over another field's protobuf name.
 		set.byKey[field.Desc.JSONName()] = field
 	}
 	return set
@@ -43,68 +44,70 @@ func (v *version) fields(message *protogen.Message) fieldSet {
 // counterparts maps each field that is in both versions to the same field in the other version.
 type counterparts map[*protogen.Field]*protogen.Field
 
-// sameForm reports whether two messages or enums can be compared by structure.
-func sameForm(old, now protoreflect.Descriptor) bool {
-	return old.FullName() == now.FullName() || !constraint.IsWellKnown(old) && !constraint.IsWellKnown(now)
+// areComparable reports whether two messages or enums can be compared by their structure.
+// A well-known type has a JSON form of its own, so it is comparable only with itself.
+func areComparable(old, now protoreflect.Descriptor) bool {
+	return old.FullName() == now.FullName() || (!constraint.IsWellKnown(old) && !constraint.IsWellKnown(now))
 }
 
-// message compares two messages once, and reports false if they are of different kinds altogether.
-func (c *comparison) message(pair messagePair) bool {
-	if !sameForm(pair.old.Desc, pair.now.Desc) {
+// compareMessage compares two messages, unless it has done so before. It returns false if they are not comparable.
+func (c *comparison) compareMessage(pair messagePair) bool {
+	if !areComparable(pair.old.Desc, pair.now.Desc) {
 		return false
 	}
 	outer := c.current
 	inner, visited := c.visited[pair]
 	if !visited {
-		inner = &part{}
+		inner = &step{}
 		c.visited[pair], c.current = inner, inner
-		c.fields(pair)
+		c.compareFields(pair)
 		c.current = outer
 	}
 	outer.contains = append(outer.contains, inner)
 	return true
 }
 
-func (c *comparison) fields(pair messagePair) {
+func (c *comparison) compareFields(pair messagePair) {
 	before, after := c.before.fields(pair.old), c.after.fields(pair.now)
-	others := match(before, after)
-	regrouped := c.groups(pair, others)
+	others := matchFields(before, after)
+	regrouped := c.compareGroups(pair, others)
 	c.mistakenKeys(pair, before, after, others)
 	for _, old := range before.all {
 		now := others[old]
 		if now == nil {
-			c.removed(pair, old)
+			c.removedField(pair, old)
 			continue
 		}
 		if old.Desc.Number() != now.Desc.Number() {
-			c.reportAt(now.Desc, fieldRenumbered, both, "changed number from %d to %d", old.Desc.Number(), now.Desc.Number())
+			c.reportAt(now.Desc, fieldRenumbered, bothSides, "changed number from %d to %d", old.Desc.Number(), now.Desc.Number())
 		}
-		c.reportAt(now.Desc, fieldRenamed, sides(after.byKey[old.Desc.JSONName()] != now, before.byKey[now.Desc.JSONName()] != old),
-			"changed JSON name from %q to %q", old.Desc.JSONName(), now.Desc.JSONName())
+		oldKey, newKey := old.Desc.JSONName(), now.Desc.JSONName()
+		missesKey := sides(after.byKey[oldKey] != now, before.byKey[newKey] != old)
+		c.reportAt(now.Desc, fieldRenamed, missesKey, "changed JSON name from %q to %q", oldKey, newKey)
 		if !slices.Contains(regrouped, now) {
 			c.oneofPresence(old, now)
 		}
 		if pair.rulesApply {
-			c.testedPresence(old, now)
+			c.presenceInCEL(old, now)
 		}
-		c.field(old, now, pair.rulesApply)
+		c.compareField(old, now, pair.rulesApply)
 	}
 	for _, now := range after.all {
 		old := others[now]
 		if old == nil || old.Desc.Name() != now.Desc.Name() || old.Desc.Number() != now.Desc.Number() {
-			c.reuse(now.Desc, pair.old.Desc.ReservedRanges().Has(now.Desc.Number()), reservesKey(pair.old.Desc, now.Desc))
+			c.reportReuse(now.Desc, pair.old.Desc.ReservedRanges().Has(now.Desc.Number()), reservesKey(pair.old.Desc, now.Desc))
 		}
 		if old == nil {
-			c.added(pair, now, before)
+			c.addedField(pair, now, before)
 		}
 	}
 	if pair.rulesApply {
-		c.expressions(pair, others)
+		c.compareExpressions(pair, others)
 	}
 }
 
-// match pairs fields by JSON name, and those that are left by number.
-func match(before, after fieldSet) counterparts {
+// matchFields pairs fields by JSON name, and those that are left by number.
+func matchFields(before, after fieldSet) counterparts {
 	others := counterparts{}
 	for _, find := range []func(*protogen.Field) *protogen.Field{
 		func(old *protogen.Field) *protogen.Field { return after.byKey[old.Desc.JSONName()] },
@@ -119,22 +122,27 @@ func match(before, after fieldSet) counterparts {
 	return others
 }
 
-func (c *comparison) removed(pair messagePair, old *protogen.Field) {
-	now, name := pair.now.Desc, old.Desc.Name()
-	switch missing := unreserved(now.ReservedRanges().Has(old.Desc.Number()), reservesKey(now, old.Desc) || old.Desc.IsExtension()); {
+func (c *comparison) removedField(pair messagePair, old *protogen.Field) {
+	now, name, number := pair.now.Desc, old.Desc.Name(), old.Desc.Number()
+	notReserved := whatIsNotReserved(now.ReservedRanges().Has(number), reservesKey(now, old.Desc) || old.Desc.IsExtension())
+	switch {
 	case !c.before.mayBeAbsent(old, pair.rulesApply):
-		c.reportAt(now, fieldStillRequired, OldReceivers, "lost field %s = %d, whose absence the old schema refuses", name, old.Desc.Number())
-	case missing != "":
-		c.reportAt(now, fieldRemoved, both, "lost field %s = %d without reserving its %s, so a later field could be taken for it", name, old.Desc.Number(), missing)
+		c.reportAt(now, fieldStillRequired, OldReceivers, "no longer has the field %s = %d, which the old schema requires", name, number)
+	case notReserved != "":
+		c.reportAt(now, fieldRemoved, bothSides,
+			"no longer has the field %s = %d, and does not reserve its %s, so a later field could be mistaken for it",
+			name, number, notReserved)
 	}
 }
 
-func (c *comparison) added(pair messagePair, now *protogen.Field, before fieldSet) {
+func (c *comparison) addedField(pair messagePair, now *protogen.Field, before fieldSet) {
 	if taken := before.byKey[now.Desc.JSONName()]; taken != nil {
-		c.reportAt(now.Desc, reservedReused, OldReceivers, "is new, but its JSON name %q was a name of field %d", now.Desc.JSONName(), taken.Desc.Number())
+		c.reportAt(now.Desc, reservedReused, OldReceivers,
+			"is new, but its JSON name %q was a name of field %d", now.Desc.JSONName(), taken.Desc.Number())
 	}
 	if !c.after.mayBeAbsent(now, pair.rulesApply) {
-		c.reportAt(now.Desc, fieldAddedRequired, NewReceivers, "is new, and an event without it is refused (%s)", c.after.written(now))
+		c.reportAt(now.Desc, fieldAddedRequired, NewReceivers,
+			"is new, and an event without it is refused (%s)", c.after.written(now))
 	}
 }
 
@@ -142,21 +150,26 @@ func (v *version) mayBeAbsent(field *protogen.Field, rulesApply bool) bool {
 	return field.Desc.Cardinality() != protoreflect.Required && (!rulesApply || v.rules.MayBeAbsent(field))
 }
 
-// reuse reports a field or enum value that takes what the old schema had reserved.
-func (c *comparison) reuse(d protoreflect.Descriptor, number, name bool) {
-	if number || name {
-		c.reportAt(d, reservedReused, NewReceivers, "reuses a reserved %s, which stored events may still carry", unreserved(!number, !name))
+// reportReuse reports a field or enum value that takes what the old schema had reserved.
+func (c *comparison) reportReuse(d protoreflect.Descriptor, numberWasReserved, nameWasReserved bool) {
+	if reused := numberAndName(numberWasReserved, nameWasReserved); reused != "" {
+		c.reportAt(d, reservedReused, NewReceivers, "reuses a reserved %s, which stored events may still carry", reused)
 	}
 }
 
-// unreserved names whichever of the two is not reserved.
-func unreserved(number, name bool) string {
+// whatIsNotReserved returns "number", "name", "number and name", or "" if both are reserved.
+func whatIsNotReserved(numberIsReserved, nameIsReserved bool) string {
+	return numberAndName(!numberIsReserved, !nameIsReserved)
+}
+
+// numberAndName joins the words for which the argument is true.
+func numberAndName(number, name bool) string {
 	switch {
-	case !number && !name:
+	case number && name:
 		return "number and name"
-	case !number:
+	case number:
 		return "number"
-	case !name:
+	case name:
 		return "name"
 	}
 	return ""
@@ -166,13 +179,20 @@ func unreserved(number, name bool) string {
 func reservesKey(message protoreflect.MessageDescriptor, field protoreflect.FieldDescriptor) bool {
 	for i := range message.ReservedNames().Len() {
 		reserved := message.ReservedNames().Get(i)
-		words := strings.Split(string(reserved), "_")
-		for j, word := range words[1:] {
-			words[j+1] = strings.ToUpper(word[:min(1, len(word))]) + word[min(1, len(word)):]
-		}
-		if reserved == field.Name() || string(reserved) == field.JSONName() || strings.Join(words, "") == field.JSONName() {
+		if reserved == field.Name() || string(reserved) == field.JSONName() || defaultJSONName(reserved) == field.JSONName() {
 			return true
 		}
 	}
 	return false
+}
+
+// defaultJSONName returns the JSON name of a field without json_name: order_id becomes orderId.
+func defaultJSONName(name protoreflect.Name) string {
+	words := strings.Split(string(name), "_")
+	for i, word := range words {
+		if i > 0 && word != "" {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
 }

@@ -11,13 +11,13 @@ import (
 var sideNames = map[Side][]string{
 	NewReceivers: {"new-receivers"},
 	OldReceivers: {"old-receivers"},
-	both:         {"new-receivers", "old-receivers"},
+	bothSides:    {"new-receivers", "old-receivers"},
 }
 
 var sideTexts = map[Side]string{
 	NewReceivers: "new receivers, on events from old senders or still in brokers",
 	OldReceivers: "old receivers, on events from new senders",
-	both:         "new and old receivers, each on the other version's events",
+	bothSides:    "new and old receivers, each on the other version's events",
 }
 
 func (f Finding) severity() string {
@@ -39,11 +39,14 @@ func (f Finding) explanation() []string {
 	return slices.Concat([]string{"breaks: " + sideTexts[f.Breaks]}, services, []string{"safe way: " + f.Rule.SafeWay})
 }
 
-// WriteText writes the findings for people.
+// WriteText writes the findings in the style of a compiler's errors.
 func WriteText(w io.Writer, findings []Finding) error {
 	var text strings.Builder
 	for _, f := range findings {
-		fmt.Fprintf(&text, "%v: %s: %s [%s]\n    %s\n", f.Position, f.severity(), f.Message, f.Rule.ID, strings.Join(f.explanation(), "\n    "))
+		fmt.Fprintf(&text, "%v: %s: %s [%s]\n", f.Position, f.severity(), f.Message, f.Rule.ID)
+		for _, line := range f.explanation() {
+			fmt.Fprintf(&text, "    %s\n", line)
+		}
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -6,8 +6,9 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// losesZero reports whether the version can set a field to a zero that the other version reads as unset.
-func (v *version) losesZero(sent, read *protogen.Field) bool {
+// zeroReadsAsUnset reports whether this version can set the field sent to zero, while the other
+// version, whose field read has no presence, takes that for an unset field.
+func (v *version) zeroReadsAsUnset(sent, read *protogen.Field) bool {
 	if !sent.Desc.HasPresence() || read.Desc.HasPresence() || shape(read) != shape(sent) {
 		return false
 	}
@@ -15,19 +16,20 @@ func (v *version) losesZero(sent, read *protogen.Field) bool {
 	return rules.Accepts(rules.Zero())
 }
 
-// testedPresence reports a field that gains or loses presence while a CEL rule needs it set.
-func (c *comparison) testedPresence(old, now *protogen.Field) {
-	if rule := c.after.schema.Rules.ExpressionUsing(validation.NeedsSet, now); rule != "" && c.before.losesZero(old, now) {
+// presenceInCEL reports a field that gains or loses presence while a CEL rule tests it with has().
+func (c *comparison) presenceInCEL(old, now *protogen.Field) {
+	if rule := c.after.schema.Rules.ExpressionUsing(validation.TestsPresence, now); rule != "" && c.before.zeroReadsAsUnset(old, now) {
 		c.reportAt(now.Desc, rulesTightened, NewReceivers,
 			"has its rules tightened: it is no longer optional, so a zero that was set counts as unset for the rule %s", rule)
 	}
-	if rule := c.before.schema.Rules.ExpressionUsing(validation.NeedsSet, old); rule != "" && c.after.losesZero(now, old) {
+	if rule := c.before.schema.Rules.ExpressionUsing(validation.TestsPresence, old); rule != "" && c.after.zeroReadsAsUnset(now, old) {
 		c.reportAt(now.Desc, rulesLoosened, OldReceivers,
 			"has its rules loosened: it is now optional, and a zero that is set counts as unset for the old rule %s", rule)
 	}
 }
 
-// oneofPresence reports a field without presence that joins or leaves a oneof, where being set selects a case.
+// oneofPresence reports a field without presence that joins or leaves a oneof. Outside the oneof
+// its zero value is not sent, so a receiver with the oneof sees none of the cases.
 func (c *comparison) oneofPresence(old, now *protogen.Field) {
 	const effect = "so a zero value from the other version reads as no case of the oneof"
 	switch {

@@ -2,11 +2,9 @@ package breaking
 
 import "github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 
-var selectorChanged = Rule{"event-selector-changed", "keep the selector, and add a second event for the new one"}
-
-// counterpart returns the event of this version that has the type or alias name,
-// and stands for an event of the other version. Among events that share the name,
-// the same selector decides, or else the same message name.
+// counterpart returns this version's match for an event of the other version, among the events whose type or alias
+// is name. It prefers the same selector. Otherwise it takes an event with the same message name, or the only candidate
+// if either of the two has no selector. The result is nil if there is no match.
 func (v *version) counterpart(name string, other *model.Event) *model.Event {
 	var fallback *model.Event
 	for _, event := range v.byType[name] {
@@ -22,8 +20,8 @@ func (v *version) counterpart(name string, other *model.Event) *model.Event {
 	return fallback
 }
 
-// selector reports the receivers whose selector misses the events of the other version.
-func (c *comparison) selector(old, now *model.Event) {
+// compareSelector reports the receivers whose selector misses the events of the other version.
+func (c *comparison) compareSelector(old, now *model.Event) {
 	describe := func(event *model.Event) string {
 		if !event.HasSelector() {
 			return "none"
@@ -34,7 +32,7 @@ func (c *comparison) selector(old, now *model.Event) {
 		"the selector of event %q changed from %s to %s", now.Type, describe(old), describe(now))
 }
 
-// selects reports whether the receiver's selector matches all that the sender's constructor makes.
+// selects reports whether the receiver's selector matches every event that the sender's constructor makes.
 func selects(receiver, sender *model.Event) bool {
 	if !receiver.HasSelector() {
 		return true

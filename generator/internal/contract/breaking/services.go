@@ -6,12 +6,12 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
-// part is one step of a comparison: an event, or a message in a payload. A message
-// is compared once however many events contain it, so the parts form a graph.
-type part struct {
-	// findings are indexes into those of the comparison.
+// step is the comparison of one event, or of one message in a payload. A message is compared once
+// however many events contain it, so the steps form a graph, which leads from a service to its findings.
+type step struct {
+	// findings are indexes into comparison.findings.
 	findings []int
-	contains []*part
+	contains []*step
 }
 
 // receiver is a service in one of the two versions.
@@ -20,9 +20,9 @@ type receiver struct {
 	side    Side
 }
 
-// beginEvent starts the part for two versions of an event. now is nil if the event was removed.
+// beginEvent starts the step for two versions of an event. now is nil if the event was removed.
 func (c *comparison) beginEvent(old, now *model.Event) {
-	c.current = &part{}
+	c.current = &step{}
 	receivedBy := func(services []*model.Service, side Side) {
 		for _, service := range services {
 			r := receiver{string(service.Desc.FullName()), side}
@@ -30,24 +30,25 @@ func (c *comparison) beginEvent(old, now *model.Event) {
 		}
 	}
 	if now == nil {
-		// No new service can list the event, but those that did will still meet it in a broker.
-		receivedBy(old.Receivers, both)
+		// No new service can list a removed event. But those that listed it may still get one from a broker after their upgrade.
+		receivedBy(old.Receivers, bothSides)
 		return
 	}
 	receivedBy(old.Receivers, OldReceivers)
 	receivedBy(now.Receivers, NewReceivers)
 }
 
-// nameServices gives each finding the services that receive an event with it, on a side that it breaks.
-func (c *comparison) nameServices() {
+// addServicesToFindings fills in the Services of each finding: those that receive an affected event, in a version that it breaks.
+func (c *comparison) addServicesToFindings() {
 	for r, events := range c.received {
-		seen := map[*part]bool{}
-		for pending := slices.Clone(events); len(pending) > 0; {
+		seen := map[*step]bool{}
+		for pending := slices.Clone(events); len(pending) > 0; pending = pending[1:] {
 			next := pending[0]
-			if pending = pending[1:]; seen[next] {
+			if seen[next] {
 				continue
 			}
-			seen[next], pending = true, append(pending, next.contains...)
+			seen[next] = true
+			pending = append(pending, next.contains...)
 			for _, index := range next.findings {
 				if finding := &c.findings[index]; finding.Breaks&r.side != 0 {
 					finding.Services = append(finding.Services, r.service)

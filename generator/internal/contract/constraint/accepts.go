@@ -14,22 +14,16 @@ import (
 // Validate returns an error unless a message of the schema satisfies all its rules.
 func (x *Index) Validate(message proto.Message) error { return x.rules.Validate(message) }
 
-// HoldsWhatever reports whether a condition on a message holds for any values of
-// the given fields, as long as its other fields are absent.
-func (x *Index) HoldsWhatever(condition string, message *protogen.Message, fields []*protogen.Field) bool {
-	return x.rules.AlwaysHolds(condition, message, fields)
-}
-
 // MayBeAbsent reports whether an event that leaves out the field can be valid.
 func (x *Index) MayBeAbsent(field *protogen.Field) bool {
-	may, known := x.mayBeAbsent[field]
-	if !known {
-		rules := x.rules.Field(field)
-		may = field.Desc.Cardinality() != protoreflect.Required &&
-			(!rules.Declared || x.rules.Satisfies(dynamicpb.NewMessage(field.Parent.Desc), rules))
-		x.mayBeAbsent[field] = may
+	if field.Desc.Cardinality() == protoreflect.Required {
+		return false
 	}
-	return may
+	if _, known := x.mayBeAbsent[field]; !known {
+		rules := x.rules.Field(field)
+		x.mayBeAbsent[field] = !rules.Declared || x.rules.Satisfies(dynamicpb.NewMessage(field.Parent.Desc), rules)
+	}
+	return x.mayBeAbsent[field]
 }
 
 // Accepts reports whether the rules allow a single value. It does not look at the rules within a Message.
@@ -38,8 +32,10 @@ func (v *Value) Accepts(value protoreflect.Value) bool {
 		return true
 	}
 	field := v.rules.Owner.Desc
+	// protovalidate checks only messages, so the value is put into an otherwise empty one.
 	holder := dynamicpb.NewMessage(field.ContainingMessage())
-	switch value = v.Wrap(value); v.rules.Part {
+	value = v.Wrap(value)
+	switch v.rules.Part {
 	case validation.ListItems:
 		holder.Mutable(field).List().Append(value)
 	case validation.MapKeys:
@@ -53,7 +49,7 @@ func (v *Value) Accepts(value protoreflect.Value) bool {
 	return v.index.rules.Satisfies(holder, v.rules)
 }
 
-// Wrap puts a scalar into the wrapper message that its field holds, if it holds one.
+// Wrap puts a scalar into a wrapper message, such as StringValue, if that is the field's type.
 func (v *Value) Wrap(value protoreflect.Value) protoreflect.Value {
 	if _, isMessage := value.Interface().(protoreflect.Message); isMessage || v.Field.Message == nil {
 		return value
@@ -63,7 +59,7 @@ func (v *Value) Wrap(value protoreflect.Value) protoreflect.Value {
 	return protoreflect.ValueOf(wrapper)
 }
 
-// Zero returns the zero of a single value.
+// Zero returns the zero value of the type, which must not be List or Map.
 func (v *Value) Zero() protoreflect.Value {
 	switch {
 	case v.Type.Domain() != nil:
@@ -76,7 +72,7 @@ func (v *Value) Zero() protoreflect.Value {
 	return protoreflect.ValueOf(dynamicpb.NewMessage(v.Field.Message.Desc))
 }
 
-// Text returns the value for a member of In or NotIn.
+// Text converts a string, such as a member of In or NotIn, to a value of the type.
 func (v *Value) Text(text string) protoreflect.Value {
 	value := protoreflect.ValueOf(text)
 	switch v.Type {

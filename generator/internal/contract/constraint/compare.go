@@ -16,22 +16,16 @@ import (
 // maxNumbersTried is the size up to which a set of numbers is compared by trying each.
 const maxNumbersTried = 64
 
-// Within reports whether other is sure to accept every value that v accepts. It does not
-// compare whether they may be absent. The two must have the same Type, or other a wider integer type.
+// Within reports whether other is sure to accept every value that v accepts. It does not compare
+// whether they may be absent. The two must have the same Type, except that other may be a wider integer.
 func (v *Value) Within(other *Value) bool {
 	if v.Items != nil {
-		_, most := v.Length.Bounds()
-		if most == 0 {
-			return true
-		}
-		uniqueIfNeeded := v.Unique || !other.Unique || most == 1
-		return v.Length.NonZero().Within(other.Length) && uniqueIfNeeded && v.hasConditionsOf(other) &&
-			v.Items.Within(other.Items) && (v.Keys == nil || v.Keys.Within(other.Keys))
+		return v.collectionWithin(other)
 	}
 	if !other.rules.Declared {
 		return true
 	}
-	// Without presence, a zero is sent as an absence.
+	// A field without presence cannot send its zero value: the receiver sees an absent field.
 	sendsZero := v.rules.Part != validation.WholeField || v.Field.Desc.HasPresence()
 	if sendsZero && v.Accepts(v.Zero()) && !other.Accepts(other.Zero()) {
 		return false
@@ -40,27 +34,46 @@ func (v *Value) Within(other *Value) bool {
 		return text == "" || !v.Accepts(v.Text(text)) || other.Accepts(other.Text(text))
 	}
 	numberPasses := func(n *big.Int) bool { return !v.Accepts(v.At(n)) || other.Accepts(other.At(n)) }
-	numbers, few := v.Numbers.NonZero().Members(maxNumbersTried)
+
+	// If v allows only a few values, each is tried against the real rules.
+	numbers, areAll := v.Numbers.NonZero().Members(maxNumbersTried)
 	switch {
+	case v.In != nil && v.Type == FieldMask: // A mask can combine several of the listed paths.
+		return all(v.In, textPasses) && v.hasConditionsOf(other) && all(other.NotIn, textPasses)
 	case v.In != nil:
-		return all(v.In, textPasses) && (v.Type != FieldMask || v.hasConditionsOf(other) && all(other.NotIn, textPasses))
-	case few && v.Type.Domain() != nil && v.Type != Timestamp:
+		return all(v.In, textPasses)
+	case areAll && v.Type.Domain() != nil && v.Type != Timestamp:
 		return all(numbers, numberPasses)
 	}
-	return other.In == nil && all(other.NotIn, textPasses) && v.hasConditionsOf(other) && v.textWithin(other) &&
-		v.Numbers.NonZero().Within(other.Numbers) && (other.NaN || !v.NaN) && v.fromNow.Within(other.fromNow)
+	return other.In == nil && all(other.NotIn, textPasses) &&
+		v.hasConditionsOf(other) && v.textWithin(other) && v.numbersWithin(other)
 }
 
-// Alike reports whether two values have the very same rules. It is cheaper than [Value.Within], which evaluates rules.
-func (v *Value) Alike(other *Value) bool {
+func (v *Value) collectionWithin(other *Value) bool {
+	_, maxLength := v.Length.Bounds()
+	if maxLength == 0 {
+		return true
+	}
+	uniqueIfNeeded := v.Unique || !other.Unique || maxLength == 1
+	return v.Length.NonZero().Within(other.Length) && uniqueIfNeeded && v.hasConditionsOf(other) &&
+		v.Items.Within(other.Items) && (v.Keys == nil || v.Keys.Within(other.Keys))
+}
+
+func (v *Value) numbersWithin(other *Value) bool {
+	return v.Numbers.NonZero().Within(other.Numbers) && (other.NaN || !v.NaN) && v.fromNow.Within(other.fromNow)
+}
+
+// HasSameRules reports whether two values have identical rules. It is cheaper than [Value.Within], which evaluates rules.
+func (v *Value) HasSameRules(other *Value) bool {
 	if v == nil || other == nil {
 		return v == other
 	}
 	a, b := v.Field.Desc, other.Field.Desc
-	return slices.Equal(v.Written, other.Written) && slices.Equal(v.conditions, other.conditions) &&
-		v.Numbers.Within(other.Numbers) && other.Numbers.Within(v.Numbers) &&
-		a.HasPresence() == b.HasPresence() && a.Cardinality() == b.Cardinality() && a.Default().Equal(b.Default()) &&
-		v.rules.InOneofRule == other.rules.InOneofRule && v.Items.Alike(other.Items) && v.Keys.Alike(other.Keys)
+	sameText := slices.Equal(v.Written, other.Written) && slices.Equal(v.conditions, other.conditions)
+	sameNumbers := v.Numbers.Within(other.Numbers) && other.Numbers.Within(v.Numbers)
+	sameWhenAbsent := a.HasPresence() == b.HasPresence() && a.Cardinality() == b.Cardinality() &&
+		a.Default().Equal(b.Default()) && v.rules.InOneofRule == other.rules.InOneofRule
+	return sameText && sameNumbers && sameWhenAbsent && v.Items.HasSameRules(other.Items) && v.Keys.HasSameRules(other.Keys)
 }
 
 func all[T any](items []T, holds func(T) bool) bool {
@@ -71,47 +84,52 @@ func (v *Value) hasConditionsOf(other *Value) bool {
 	return all(other.conditions, func(condition string) bool { return slices.Contains(v.conditions, condition) })
 }
 
+// textWithin reports whether the rules of v on strings and bytes imply those of other.
 func (v *Value) textWithin(other *Value) bool {
-	has := func(part string) bool { return strings.Contains(part, other.Contains) }
-	return v.possibleLengths().Within(other.Length) && v.utf8Length.NonZero().Within(other.byteLimits()) &&
-		strings.HasPrefix(v.Prefix, other.Prefix) && strings.HasSuffix(v.Suffix, other.Suffix) &&
-		(has(v.Contains) || has(v.Prefix) || has(v.Suffix)) &&
-		(other.NotContains == "" || v.NotContains != "" && strings.Contains(other.NotContains, v.NotContains)) &&
-		v.alwaysMatches(other.Pattern) && v.Format.isWithin(other.Format)
+	lengths := v.possibleLengths().Within(other.Length) && v.utf8Length.NonZero().Within(other.byteLimits())
+	affixes := strings.HasPrefix(v.Prefix, other.Prefix) && strings.HasSuffix(v.Suffix, other.Suffix)
+	contains := slices.ContainsFunc([]string{v.Contains, v.Prefix, v.Suffix}, func(part string) bool {
+		return strings.Contains(part, other.Contains)
+	})
+	notContains := other.NotContains == "" || (v.NotContains != "" && strings.Contains(other.NotContains, v.NotContains))
+	return lengths && affixes && contains && notContains && v.alwaysMatches(other.Pattern) && v.Format.isWithin(other.Format)
 }
 
+// alwaysMatches reports whether the patterns of v imply the given one.
 func (v *Value) alwaysMatches(pattern string) bool {
 	own := v.Patterns()
-	if own == nil && v.Type == String { // Bytes differ: any pattern at all limits them to UTF-8.
+	// A string without a pattern is like one with the empty pattern. Bytes are not: any pattern limits them to UTF-8.
+	if own == nil && v.Type == String {
 		own = []string{""}
 	}
 	return pattern == "" || slices.ContainsFunc(own, func(inner string) bool { return patternWithin(inner, pattern) })
 }
 
-// byteLimits returns the UTF-8 lengths, or any if the limits on characters already imply them.
+// byteLimits returns the allowed lengths in bytes. It returns AnyLength if the limits on characters already imply them.
 func (v *Value) byteLimits() Set {
-	implied := Value{Type: v.Type, Length: v.Length, utf8Length: AnySize}
-	if implied.deriveLengths(); implied.utf8Length.Within(v.utf8Length) {
-		return AnySize
+	implied := Value{Type: v.Type, Length: v.Length, utf8Length: AnyLength}
+	implied.deriveLengths()
+	if implied.utf8Length.Within(v.utf8Length) {
+		return AnyLength
 	}
 	return v.utf8Length
 }
 
-// possibleLengths returns the lengths that a value other than the empty one can have under all the rules.
+// possibleLengths returns the lengths that a non-empty value can have, taking its affixes and patterns into account.
 func (v *Value) possibleLengths() Set {
 	shortest := max(1, utf8.RuneCountInString(v.Prefix), utf8.RuneCountInString(v.Suffix), utf8.RuneCountInString(v.Contains))
-	lengths := v.Length.And(Between(int64(shortest), math.MaxInt64))
+	lengths := v.Length.Intersect(Between(int64(shortest), math.MaxInt64))
 	if v.Type != String {
 		return lengths
 	}
 	for _, pattern := range v.Patterns() {
 		re := simplify(pattern)
-		fewest, most := matchLengths(re)
+		minimum, maximum := matchLengths(re)
 		anchored := re.Op == syntax.OpConcat && re.Sub[0].Op == syntax.OpBeginText && re.Sub[len(re.Sub)-1].Op == syntax.OpEndText
-		if !anchored || most >= unbounded {
-			most = math.MaxInt64
+		if !anchored || maximum >= unbounded {
+			maximum = math.MaxInt64
 		}
-		lengths = lengths.And(Between(fewest, most))
+		lengths = lengths.Intersect(Between(minimum, maximum))
 	}
 	return lengths
 }

@@ -6,7 +6,6 @@ package constraint
 import (
 	"sync"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -35,8 +34,8 @@ func NewIndex(schema *model.Schema) *Index {
 	}
 }
 
-// Value is what the rules allow in a field, in one of its items, or in one of its
-// keys. The zero value may be exempt from these limits, so ask [Value.Accepts] about it.
+// Value describes the values that the rules allow in a field, or in each of its items or keys.
+// A zero value may be exempt from these limits, so use [Value.Accepts] to check that one.
 type Value struct {
 	Type Type
 	// Field declares the type. For a whole payload, only its Message is set.
@@ -44,30 +43,31 @@ type Value struct {
 	// Items is set for the items of a List and the values of a Map, and Keys for a Map.
 	Items, Keys *Value
 
-	// Numbers are the allowed ordinals of an ordered type.
+	// Numbers holds the allowed values of an ordered type, each as its [Ordinal].
 	Numbers Set
-	NaN     bool
+	// NaN is true if a float may be NaN.
+	NaN bool
 	// Length counts the characters of a String, the bytes of Bytes, or the entries of a List or Map.
 	Length Set
 	Unique bool
-	// In, unless nil, and NotIn list strings, bytes, type URLs or field mask paths.
+	// In and NotIn list strings, bytes, type URLs or field mask paths. A nil In allows any.
 	In, NotIn                             []string
 	Prefix, Suffix, Contains, NotContains string
 	Pattern                               string
 	Format                                *Format
 
-	// Ignored is true if not even the rules within a Message apply.
+	// Ignored is true if no rule applies, not even one inside a Message.
 	Ignored bool
 	// ZeroIgnored is true if the zero value is exempt from the rules.
 	ZeroIgnored bool
-	// Examples are those that the schema gives.
+	// Examples are the values of the rule "example".
 	Examples []protoreflect.Value
-	// Written is the rules as the schema has them, for people.
+	// Written lists the rules as the schema writes them, for use in findings and catalogues.
 	Written []string
 
 	// utf8Length counts the bytes of a String, and fromNow the nanoseconds until a Timestamp.
 	utf8Length, fromNow Set
-	// conditions are the rules that can only be compared as text.
+	// conditions are the rules that this package cannot turn into a set, such as CEL. They are compared as text.
 	conditions []string
 
 	rules *validation.Value
@@ -96,16 +96,16 @@ func (x *Index) Field(field *protogen.Field) *Value {
 	return v
 }
 
-// Payload returns a whole payload as a value, since it too can be a well-known type.
+// Payload returns the Value for a whole payload, which like a field can be of a well-known type.
 func (x *Index) Payload(message *protogen.Message) *Value {
 	field := &protogen.Field{Message: message}
 	return x.newValue(elementType(field), &validation.Value{Field: field})
 }
 
-// FewestBytes returns the least size of a String in UTF-8.
-func (v *Value) FewestBytes() int64 {
-	fewest, _ := v.utf8Length.Bounds()
-	return fewest
+// MinBytes returns the least size of a String in UTF-8.
+func (v *Value) MinBytes() int64 {
+	minimum, _ := v.utf8Length.Bounds()
+	return minimum
 }
 
 // Patterns returns the patterns that a value has to match: its own, and that of its format.
@@ -127,21 +127,6 @@ func (v *Value) Element() *Value {
 	}
 	return v
 }
-
-// Group is a set of fields of which at most one may be set.
-type Group = validation.Group
-
-// Groups returns a message's oneofs, and then its oneof rules.
-func Groups(message *protogen.Message) []Group { return validation.Groups(message) }
-
-// Expressions returns the message's own CEL rules.
-func Expressions(message *protogen.Message) []*validate.Rule { return validation.MessageCEL(message) }
-
-// Written returns the message's own CEL rules in the form of [Value.Written].
-func Written(message *protogen.Message) []string { return validation.WrittenCEL(message) }
-
-// OneLine replaces each run of white space with one space.
-func OneLine(text string) string { return validation.OneLine(text) }
 
 // ContainsRules reports whether v is a message with a rule in it, at any depth.
 func (v *Value) ContainsRules() bool { return v.index.containsRules()[v.Field.Message] }

@@ -62,9 +62,9 @@ var formats = map[protoreflect.Name]*Format{
 	"loose_header_value": format(`[^\x00\n\r]*`, "example %d"),
 }
 
-// byteFormats are the formats of bytes, which are only lengths.
+// byteFormats has the well-known formats of bytes. Each restricts only the length.
 var byteFormats = map[protoreflect.Name]Set{
-	"ip":   points(big.NewInt(4), big.NewInt(16)),
+	"ip":   setOf(big.NewInt(4), big.NewInt(16)),
 	"ipv4": Between(4, 4),
 	"ipv6": Between(16, 16),
 	"uuid": Between(16, 16),

@@ -7,11 +7,11 @@ import (
 	"unicode"
 )
 
-// maxSteps bounds the comparison of two patterns, which can need exponentially many.
+// maxSteps limits the comparison of two patterns, which can take exponential time.
 const maxSteps = 30_000
 
-// patternWithin reports whether outer is sure to match every text, other than the empty one, that inner matches.
-// It runs both patterns side by side on every kind of character, until they reach no new pair of states.
+// patternWithin reports whether outer is sure to match every non-empty text that inner matches. It runs both patterns
+// side by side on every class of character, until they reach no new pair of states. It returns false if that takes too long.
 func patternWithin(inner, outer string) bool {
 	if simplify(inner).String() == simplify(outer).String() {
 		return true
@@ -22,27 +22,28 @@ func patternWithin(inner, outer string) bool {
 		a, b []uint32
 		last rune
 	}
-	queue := []state{{a: []uint32{uint32(a.Start)}, b: []uint32{uint32(b.Start)}, last: edge}}
+	queue := []state{{a: []uint32{uint32(a.Start)}, b: []uint32{uint32(b.Start)}, last: noCharacter}}
 	seen := map[string]bool{}
 	for ; len(queue) > 0 && len(seen)*len(letters) <= maxSteps; queue = queue[1:] {
 		at := queue[0]
-		if at.last != edge && a.ends(at.a, at.last) && !b.ends(at.b, at.last) {
+		if at.last != noCharacter && a.acceptsAtEnd(at.a, at.last) && !b.acceptsAtEnd(at.b, at.last) {
 			return false
 		}
 		for _, r := range letters {
 			next := state{a.step(at.a, at.last, r), b.step(at.b, at.last, r), r}
 			if key := fmt.Sprint(next.a, next.b, r == '\n', syntax.IsWordChar(r)); !seen[key] {
-				seen[key], queue = true, append(queue, next)
+				seen[key] = true
+				queue = append(queue, next)
 			}
 		}
 	}
 	return len(queue) == 0
 }
 
-// edge stands for the character before the start of a text, or after its end.
-const edge = -1
+// noCharacter stands for the character before the start of a text, or after its end.
+const noCharacter = -1
 
-// automaton matches whole texts in which a pattern is found. Its states are the instructions that come next.
+// automaton accepts the texts that contain a match of a pattern. A state is the index of the next instruction to run.
 type automaton struct{ *syntax.Prog }
 
 func newAutomaton(pattern string) automaton {
@@ -52,7 +53,8 @@ func newAutomaton(pattern string) automaton {
 	return automaton{program}
 }
 
-// reach returns the instructions that states lead to between two characters.
+// reach follows the instructions that consume no character, at a place between the characters
+// last and next. It returns the instructions at which that stops.
 func (a automaton) reach(states []uint32, last, next rune) []*syntax.Inst {
 	var reached []*syntax.Inst
 	seen := make([]bool, len(a.Inst))
@@ -73,6 +75,7 @@ func (a automaton) reach(states []uint32, last, next rune) []*syntax.Inst {
 	return reached
 }
 
+// step returns the states after reading r, which follows the character last.
 func (a automaton) step(states []uint32, last, r rune) []uint32 {
 	var next []uint32
 	for _, inst := range a.reach(states, last, r) {
@@ -84,8 +87,9 @@ func (a automaton) step(states []uint32, last, r rune) []uint32 {
 	return slices.Compact(next)
 }
 
-func (a automaton) ends(states []uint32, last rune) bool {
-	return slices.ContainsFunc(a.reach(states, last, edge), func(inst *syntax.Inst) bool { return inst.Op == syntax.InstMatch })
+// acceptsAtEnd reports whether the automaton accepts a text that ends here.
+func (a automaton) acceptsAtEnd(states []uint32, last rune) bool {
+	return slices.ContainsFunc(a.reach(states, last, noCharacter), func(inst *syntax.Inst) bool { return inst.Op == syntax.InstMatch })
 }
 
 // alphabet returns one character of each class that the automata can tell apart.
@@ -98,7 +102,8 @@ func alphabet(automata ...automaton) []rune {
 			if len(inst.Rune) == 0 || slices.ContainsFunc(tests, same) {
 				continue
 			}
-			tests, bounds = append(tests, inst), append(bounds, inst.Rune...)
+			tests = append(tests, inst)
+			bounds = append(bounds, inst.Rune...)
 			for r := unicode.SimpleFold(inst.Rune[0]); r != inst.Rune[0]; r = unicode.SimpleFold(r) {
 				bounds = append(bounds, r)
 			}
@@ -113,7 +118,8 @@ func alphabet(automata ...automaton) []rune {
 				class = fmt.Append(class, test.MatchRune(r))
 			}
 			if !seen[string(class)] {
-				seen[string(class)], letters = true, append(letters, r)
+				seen[string(class)] = true
+				letters = append(letters, r)
 			}
 		}
 	}

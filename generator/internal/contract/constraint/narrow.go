@@ -12,15 +12,15 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// everything is wider than the domain of any type.
-var everything = around(new(big.Int).Lsh(big.NewInt(1), 128))
+// allNumbers is wider than the domain of any type.
+var allNumbers = aroundZero(new(big.Int).Lsh(big.NewInt(1), 128))
 
 // newValue starts from every value of the type, and narrows that by each rule.
 func (x *Index) newValue(t Type, rules *validation.Value) *Value {
 	v := &Value{
 		Type: t, Field: rules.Field, rules: rules, index: x,
 		Numbers: t.Domain(), NaN: t == Float || t == Double,
-		Length: AnySize, utf8Length: AnySize, fromNow: everything,
+		Length: AnyLength, utf8Length: AnyLength, fromNow: allNumbers,
 		Ignored: rules.Ignored, Written: rules.Written(),
 	}
 	v.ZeroIgnored = rules.IgnoresZero && (rules.Part != validation.WholeField || !v.Field.Desc.HasPresence())
@@ -45,18 +45,18 @@ func (v *Value) readBounds() {
 	if !hasLower && !hasUpper {
 		return
 	}
-	above, below := everything, everything
+	above, below := allNumbers, allNumbers
 	if hasLower {
-		above = span(nearestAllowed(lower), everything[0].High)
+		above = span(nearestAllowed(lower), allNumbers[0].High)
 	}
 	if hasUpper {
-		below = span(everything[0].Low, nearestAllowed(upper))
+		below = span(allNumbers[0].Low, nearestAllowed(upper))
 	}
-	allowed := above.And(below)
+	allowed := above.Intersect(below)
 	if v.rules.ExcludesRange() {
 		allowed = slices.Concat(below, above)
 	}
-	v.Numbers, v.NaN = v.Numbers.And(allowed), false
+	v.Numbers, v.NaN = v.Numbers.Intersect(allowed), false
 }
 
 // nearestAllowed returns the ordinal of the allowed value that is closest to a bound.
@@ -71,7 +71,7 @@ func nearestAllowed(bound validation.Rule) *big.Int {
 	return n
 }
 
-// readPredefined records the rule's expression and argument, so that its name and number do not matter.
+// readPredefined records a predefined rule as its expression and argument, so that renaming or renumbering it is no change.
 func (v *Value) readPredefined(rule validation.Predefined) {
 	argument := strings.Join(slices.Sorted(slices.Values(v.rules.Literals(rule.Arguments))), ", ")
 	for _, expression := range rule.Expressions {
@@ -91,6 +91,7 @@ func (v *Value) readExamples(values []protoreflect.Value) {
 	}
 }
 
+// readList applies the rule in, or if allowed is false the rule not_in.
 func (v *Value) readList(allowed bool, values []protoreflect.Value) {
 	var texts []string
 	var ordinals []*big.Int
@@ -103,9 +104,9 @@ func (v *Value) readList(allowed bool, values []protoreflect.Value) {
 	}
 	switch {
 	case ordinals != nil && allowed:
-		v.Numbers, v.NaN = v.Numbers.And(points(ordinals...)), false
+		v.Numbers, v.NaN = v.Numbers.Intersect(setOf(ordinals...)), false
 	case ordinals != nil:
-		v.Numbers = v.Numbers.Without(points(ordinals...))
+		v.Numbers = v.Numbers.Without(setOf(ordinals...))
 	case allowed:
 		v.In = append([]string{}, texts...)
 	default:
@@ -126,9 +127,9 @@ func (v *Value) readRule(rule validation.Rule) {
 			v.readList(true, rule.Arguments)
 		}
 	case "len", "min_len", "max_len", "min_items", "max_items", "min_pairs", "max_pairs":
-		v.Length = v.Length.And(sizes(name, value))
+		v.Length = v.Length.Intersect(sizes(name, value))
 	case "len_bytes", "min_bytes", "max_bytes":
-		v.utf8Length = v.utf8Length.And(sizes(name, value))
+		v.utf8Length = v.utf8Length.Intersect(sizes(name, value))
 	case "pattern":
 		v.Pattern = value.String()
 	case "prefix":
@@ -142,22 +143,23 @@ func (v *Value) readRule(rule validation.Rule) {
 	case "unique":
 		v.Unique = true
 	case "finite":
-		v.Numbers, v.NaN = v.Numbers.And(around(plus(v.Type.Domain()[0].High, -1))), false
+		infinity := v.Type.Domain()[0].High
+		v.Numbers, v.NaN = v.Numbers.Intersect(aroundZero(plus(infinity, -1))), false
 	case "defined_only":
 		var defined []*big.Int
 		for _, value := range v.Field.Enum.Values {
 			defined = append(defined, big.NewInt(int64(value.Desc.Number())))
 		}
-		v.Numbers = v.Numbers.And(points(defined...))
+		v.Numbers = v.Numbers.Intersect(setOf(defined...))
 	case "lt_now":
-		v.fromNow = v.fromNow.And(span(everything[0].Low, new(big.Int)))
+		v.fromNow = v.fromNow.Intersect(span(allNumbers[0].Low, new(big.Int)))
 	case "gt_now":
-		v.fromNow = v.fromNow.And(span(new(big.Int), everything[0].High))
+		v.fromNow = v.fromNow.Intersect(span(new(big.Int), allNumbers[0].High))
 	case "within":
-		v.fromNow = v.fromNow.And(around(Ordinal(value)))
+		v.fromNow = v.fromNow.Intersect(aroundZero(Ordinal(value)))
 	default:
 		if lengths, ok := byteFormats[name]; ok && v.Type == Bytes {
-			v.Length = v.Length.And(lengths)
+			v.Length = v.Length.Intersect(lengths)
 		} else if v.Format = formats[name]; v.Format == nil {
 			v.readAsText(rule)
 		}
@@ -169,6 +171,7 @@ func (v *Value) readAsText(rule validation.Rule) {
 	v.conditions = append(v.conditions, string(rule.Name)+": "+strings.Join(v.rules.Literals(rule.Arguments), ", "))
 }
 
+// sizes returns the lengths that a rule such as min_len, max_items or len allows.
 func sizes(rule protoreflect.Name, value protoreflect.Value) Set {
 	switch n := int64(min(value.Uint(), math.MaxInt64)); rule[:3] {
 	case "min":
@@ -180,18 +183,19 @@ func sizes(rule protoreflect.Name, value protoreflect.Value) Set {
 	}
 }
 
-// deriveLengths narrows the lengths of a string to what its other rules leave possible.
+// deriveLengths narrows a string's length in characters and its length in bytes, each by the other.
 func (v *Value) deriveLengths() {
 	if v.Type != String {
 		return
 	}
-	fewest, most := v.utf8Length.Bounds()
-	v.Length = v.Length.And(Between(fewest/utf8.UTFMax+min(fewest%utf8.UTFMax, 1), most))
-	fewest, most = v.Length.Bounds()
-	if most > math.MaxInt64/utf8.UTFMax {
-		most = math.MaxInt64
+	minimum, maximum := v.utf8Length.Bounds()
+	minCharacters := minimum/utf8.UTFMax + min(minimum%utf8.UTFMax, 1) // It rounds up, without overflow.
+	v.Length = v.Length.Intersect(Between(minCharacters, maximum))
+	minimum, maximum = v.Length.Bounds()
+	if maximum > math.MaxInt64/utf8.UTFMax {
+		maximum = math.MaxInt64
 	} else {
-		most *= utf8.UTFMax
+		maximum *= utf8.UTFMax
 	}
-	v.utf8Length = v.utf8Length.And(Between(fewest, most))
+	v.utf8Length = v.utf8Length.Intersect(Between(minimum, maximum))
 }

@@ -85,14 +85,14 @@ var domains = map[Type]Set{
 	Int64:     Between(math.MinInt64, math.MaxInt64),
 	Uint32:    Between(0, math.MaxUint32),
 	Uint64:    span(new(big.Int), new(big.Int).SetUint64(math.MaxUint64)),
-	Float:     around(Ordinal(protoreflect.ValueOf(float32(math.Inf(1))))),
-	Double:    around(Ordinal(protoreflect.ValueOf(math.Inf(1)))),
+	Float:     aroundZero(Ordinal(protoreflect.ValueOf(float32(math.Inf(1))))),
+	Double:    aroundZero(Ordinal(protoreflect.ValueOf(math.Inf(1)))),
 	Timestamp: span(seconds(-62135596800), plus(seconds(253402300800), -1)), // The years 1 to 9999.
-	Duration:  around(plus(seconds(315576000001), -1)),
+	Duration:  aroundZero(plus(seconds(315576000001), -1)),
 }
 
-// around returns the numbers from -radius to radius.
-func around(radius *big.Int) Set { return span(new(big.Int).Neg(radius), radius) }
+// aroundZero returns the numbers from -radius to radius.
+func aroundZero(radius *big.Int) Set { return span(new(big.Int).Neg(radius), radius) }
 
 // Domain returns the ordinals of all values of the type, or nil if it is not ordered.
 func (t Type) Domain() Set { return domains[t] }

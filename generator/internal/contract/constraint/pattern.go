@@ -32,27 +32,27 @@ func withoutCaptures(re *syntax.Regexp) *syntax.Regexp {
 func simplify(pattern string) *syntax.Regexp { return Parse(pattern).Simplify() }
 
 // matchLengths returns how few and how many characters a simplified pattern can match.
-func matchLengths(re *syntax.Regexp) (fewest, most int64) {
+func matchLengths(re *syntax.Regexp) (minimum, maximum int64) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		return int64(len(re.Rune)), int64(len(re.Rune))
 	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
 		return 1, 1
 	case syntax.OpAlternate:
-		fewest = unbounded
+		minimum = unbounded
 	}
 	for _, sub := range re.Sub {
 		if low, high := matchLengths(sub); re.Op == syntax.OpAlternate {
-			fewest, most = min(fewest, low), max(most, high)
+			minimum, maximum = min(minimum, low), max(maximum, high)
 		} else {
-			fewest, most = fewest+low, most+high
+			minimum, maximum = minimum+low, maximum+high
 		}
 	}
 	if re.Op == syntax.OpStar || re.Op == syntax.OpQuest {
-		fewest = 0
+		minimum = 0
 	}
 	if re.Op == syntax.OpStar || re.Op == syntax.OpPlus {
-		most = unbounded
+		maximum = unbounded
 	}
-	return fewest, most
+	return minimum, maximum
 }

@@ -12,8 +12,8 @@ type Span struct{ Low, High *big.Int }
 // Set is a set of whole numbers, as spans that are in rising order and do not overlap.
 type Set []Span
 
-// AnySize is the set of lengths that no rule restricts.
-var AnySize = Between(0, math.MaxInt64)
+// AnyLength is the set of lengths that no rule restricts.
+var AnyLength = Between(0, math.MaxInt64)
 
 // Between returns the numbers from low to high, both included.
 func Between(low, high int64) Set { return span(big.NewInt(low), big.NewInt(high)) }
@@ -27,7 +27,7 @@ func span(low, high *big.Int) Set {
 
 func plus(n *big.Int, step int64) *big.Int { return new(big.Int).Add(n, big.NewInt(step)) }
 
-func points(members ...*big.Int) Set {
+func setOf(members ...*big.Int) Set {
 	var set Set
 	for _, n := range slices.SortedFunc(slices.Values(members), (*big.Int).Cmp) {
 		if last := len(set) - 1; last >= 0 && n.Cmp(plus(set[last].High, 1)) <= 0 {
@@ -59,8 +59,8 @@ func (s Set) Without(other Set) Set {
 	return rest
 }
 
-// And returns the members that both sets have.
-func (s Set) And(other Set) Set { return s.Without(s.Without(other)) }
+// Intersect returns the members that both sets have.
+func (s Set) Intersect(other Set) Set { return s.Without(s.Without(other)) }
 
 // Within reports whether other has every member of s.
 func (s Set) Within(other Set) bool { return len(s.Without(other)) == 0 }
@@ -72,7 +72,7 @@ func (s Set) Has(n int64) bool { return Between(n, n).Within(s) }
 func (s Set) NonZero() Set { return s.Without(Between(0, 0)) }
 
 // WithZero returns s with 0.
-func (s Set) WithZero() Set { return everything.Without(everything.Without(s).NonZero()) }
+func (s Set) WithZero() Set { return allNumbers.Without(allNumbers.Without(s).NonZero()) }
 
 // Members returns the lowest members, at most limit of them, and whether the set has no others.
 func (s Set) Members(limit int) (members []*big.Int, all bool) {

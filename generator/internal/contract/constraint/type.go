@@ -5,7 +5,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Type is the type of a value as rules and JSON see it. To them, int32 and sint32 are the same.
+// Type is the type of a value, without the differences that only binary protobuf has: int32 and sint32 are both Int32.
 type Type int
 
 // The types of value. Those from Timestamp on are well-known types with a JSON form of their own.

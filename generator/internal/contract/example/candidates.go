@@ -12,34 +12,40 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
-// variants is how many different values of one field are tried at least.
+// variants is the least number of different values that are tried for one field.
 const variants = 8
 
-// farFuture is after now, whenever the example is made.
-var farFuture = moment.AddDate(100, 0, 0)
+// farFuture satisfies the rule gt_now, without making the example depend on the clock.
+var farFuture = exampleTime.AddDate(100, 0, 0)
 
 // candidates yields values that may satisfy the rules, the most realistic first.
 // It yields more than count, since the rules may refuse some.
 func candidates(v *constraint.Value, count int) iter.Seq[protoreflect.Value] {
 	return func(yield func(protoreflect.Value) bool) {
+		// offer yields the values, and reports whether the caller wants more.
 		offer := func(values ...protoreflect.Value) bool {
-			return !slices.ContainsFunc(values, func(value protoreflect.Value) bool { return !yield(value) })
+			for _, value := range values {
+				if !yield(value) {
+					return false
+				}
+			}
+			return true
 		}
-		more := offer(named(v)...)
-		// All variants of the most natural kind come before any of the next.
-		for kind := range len(natural(v, 0)) {
+		more := offer(mentionedValues(v)...)
+		// All variants of the most realistic kind of value come before any of the next kind.
+		for kind := range len(realisticValues(v, 0)) {
 			for variant := 0; more && variant < count+variants; variant++ {
-				more = offer(natural(v, variant)[kind])
+				more = offer(realisticValues(v, variant)[kind])
 			}
 		}
-		if more && offer(hinted(v)...) {
-			offer(edges(v, count+variants)...)
+		if more && offer(valuesFromCEL(v)...) {
+			offer(boundaryValues(v, count+variants)...)
 		}
 	}
 }
 
-// named returns the values that the schema mentions.
-func named(v *constraint.Value) []protoreflect.Value {
+// mentionedValues returns the values that the schema mentions.
+func mentionedValues(v *constraint.Value) []protoreflect.Value {
 	values := slices.Clone(v.Examples)
 	for _, text := range v.In {
 		values = append(values, v.Text(text))
@@ -54,8 +60,9 @@ func named(v *constraint.Value) []protoreflect.Value {
 	return values
 }
 
-// natural returns values that look like real ones. Every variant has the same number of them.
-func natural(v *constraint.Value, variant int) []protoreflect.Value {
+// realisticValues returns one value of each kind that looks real, such as an email address and a plain word.
+// It returns the same kinds, in the same order, for every variant.
+func realisticValues(v *constraint.Value, variant int) []protoreflect.Value {
 	var value protoreflect.Value
 	switch v.Type {
 	case constraint.String, constraint.Bytes:
@@ -72,7 +79,7 @@ func natural(v *constraint.Value, variant int) []protoreflect.Value {
 		value = protoreflect.ValueOf(float64(variant) + 0.5)
 	case constraint.Timestamp:
 		later := time.Duration(variant) * time.Hour
-		return []protoreflect.Value{v.At(big.NewInt(moment.Add(later).UnixNano())), v.At(big.NewInt(farFuture.Add(later).UnixNano()))}
+		return []protoreflect.Value{v.At(big.NewInt(exampleTime.Add(later).UnixNano())), v.At(big.NewInt(farFuture.Add(later).UnixNano()))}
 	case constraint.Duration:
 		value = v.At(big.NewInt(int64(time.Duration(variant+1) * 30 * time.Second)))
 	case constraint.FieldMask:
@@ -88,21 +95,24 @@ func natural(v *constraint.Value, variant int) []protoreflect.Value {
 	return []protoreflect.Value{value}
 }
 
-// edges returns values from the ends of the allowed ranges, and then zero.
-func edges(v *constraint.Value, count int) []protoreflect.Value {
+// boundaryValues returns values from the ends of the allowed ranges, and then zero.
+func boundaryValues(v *constraint.Value, count int) []protoreflect.Value {
 	if v.Type == constraint.JSONValue {
 		return nil // The zero google.protobuf.Value cannot be written as JSON.
 	}
 	var values []protoreflect.Value
 	for _, span := range slices.Backward(v.Numbers.NonZero()) {
-		values = append(values, round(v, span)...)
+		values = append(values, roundValues(v, span)...)
 		start, step := span.Low, int64(1)
 		if span.High.Sign() < 0 {
 			start, step = span.High, -1
 		}
 		for i := range int64(count) {
 			n := new(big.Int).Add(start, big.NewInt(i*step))
-			if n.Cmp(span.Low) >= 0 && n.Cmp(span.High) <= 0 && (v.Type != constraint.Enum || v.Field.Enum.Desc.Values().ByNumber(v.At(n).Enum()) != nil) {
+			if n.Cmp(span.Low) < 0 || n.Cmp(span.High) > 0 {
+				break
+			}
+			if v.Type != constraint.Enum || v.Field.Enum.Desc.Values().ByNumber(v.At(n).Enum()) != nil {
 				values = append(values, v.At(n))
 			}
 		}
@@ -110,8 +120,8 @@ func edges(v *constraint.Value, count int) []protoreflect.Value {
 	return append(values, v.Zero())
 }
 
-// round returns values near a span that read better than its ends, such as 1s in place of 1ns.
-func round(v *constraint.Value, span constraint.Span) []protoreflect.Value {
+// roundValues returns values near a span that read better than its ends, such as 1s in place of 1ns.
+func roundValues(v *constraint.Value, span constraint.Span) []protoreflect.Value {
 	var values []protoreflect.Value
 	switch v.Type {
 	case constraint.Float, constraint.Double:

@@ -20,16 +20,16 @@ import (
 // attempts is how many payloads are tried against rules that span several fields.
 const attempts = 40
 
-// moment is the time of every example.
-var moment = time.Date(2025, time.January, 15, 9, 30, 0, 0, time.UTC)
+// exampleTime is the time of every example.
+var exampleTime = time.Date(2025, time.January, 15, 9, 30, 0, 0, time.UTC)
 
 var attributeSamples = map[ceattr.Kind]string{
 	ceattr.KindString: "example", ceattr.KindBoolean: "true", ceattr.KindInteger: "1", ceattr.KindBinary: "ZXhhbXBsZQ==",
-	ceattr.KindURI: "https://example.com/", ceattr.KindURIRef: "/example", ceattr.KindTimestamp: moment.Format(time.RFC3339),
+	ceattr.KindURI: "https://example.com/", ceattr.KindURIRef: "/example", ceattr.KindTimestamp: exampleTime.Format(time.RFC3339),
 }
 
-// Event returns an event with a JSON payload, and whether that payload satisfies
-// the rules. It does not if guessing cannot satisfy them, as with a checksum.
+// Event returns an example with a JSON payload, and reports whether it is valid.
+// It is not if the rules cannot be satisfied by guessing, as with a checksum.
 func Event(rules *constraint.Index, event *model.Event) (e *runtime.Event, valid bool) {
 	payload, valid := Payload(rules, event)
 	data, err := protojson.MarshalOptions{Resolver: emptyTypes{}, AllowPartial: true}.Marshal(payload.Interface())
@@ -50,8 +50,8 @@ func JSON(e *runtime.Event) jsontext.Value {
 	return text
 }
 
-// Payload returns a payload that satisfies the rules. The first attempt at one reads best, so the
-// result stays as close to it as the rules allow. If no attempt is valid, the result is the first.
+// Payload returns a payload that satisfies the rules. The first attempt has the most realistic values, so a later
+// attempt that is valid gets back as many of them as the rules allow. If none is valid, the result is the first attempt.
 func Payload(rules *constraint.Index, event *model.Event) (payload protoreflect.Message, valid bool) {
 	passes := func() bool {
 		return rules.Validate(payload.Interface()) == nil && proto.CheckInitialized(payload.Interface()) == nil
@@ -59,37 +59,43 @@ func Payload(rules *constraint.Index, event *model.Event) (payload protoreflect.
 	var first protoreflect.Message
 	for attempt := range attempts {
 		filler := newFiller(rules, event, attempt)
-		if payload = filler.payload(event.Payload); attempt == 0 {
+		payload = filler.payload(event.Payload)
+		if attempt == 0 {
 			first = payload
 		}
 		if passes() {
 			restore(payload, first, passes)
 			return payload, true
 		}
-		if filler.exhausted() {
+		if filler.isOverLimit() {
 			break
 		}
 	}
 	return first, false
 }
 
-// restore gives each field of a message the value that it has in first, as far as the whole payload still passes.
+// restore copies each field of first into message, and undoes that if the whole payload then no longer passes.
 func restore(message, first protoreflect.Message, passes func() bool) {
 	fields := first.Descriptor().Fields()
 	for i := range fields.Len() {
 		field := fields.Get(i)
-		had, own := message.Has(field), message.Get(field)
-		displaces := !had && field.ContainingOneof() != nil && message.WhichOneof(field.ContainingOneof()) != nil
-		if !first.Has(field) || had && own.Equal(first.Get(field)) || displaces {
+		wasSet, previous := message.Has(field), message.Get(field)
+		isSame := wasSet && previous.Equal(first.Get(field))
+		hasOtherCase := !wasSet && field.ContainingOneof() != nil && message.WhichOneof(field.ContainingOneof()) != nil
+		if !first.Has(field) || isSame || hasOtherCase {
 			continue
 		}
-		if message.Set(field, first.Get(field)); passes() {
+		message.Set(field, first.Get(field))
+		if passes() {
 			continue
 		}
-		if message.Clear(field); had {
-			message.Set(field, own)
+		if !wasSet {
+			message.Clear(field)
+			continue
 		}
-		if inner, ok := own.Interface().(protoreflect.Message); ok && had && !constraint.IsWellKnown(inner.Descriptor()) {
+		message.Set(field, previous)
+		// The whole message cannot be copied, but some of its fields may.
+		if inner, ok := previous.Interface().(protoreflect.Message); ok && !constraint.IsWellKnown(inner.Descriptor()) {
 			restore(inner, first.Get(field).Message(), passes)
 		}
 	}
@@ -105,7 +111,7 @@ func attributes(event *model.Event, payload protoreflect.Message) runtime.Attrib
 	a.Source = validOr(a.Source, ceattr.KindURIRef, attributeSamples[ceattr.KindURIRef])
 	a.Subject = validOr(a.Subject, ceattr.KindString, "")
 	if a.Time.IsZero() {
-		a.Time = moment
+		a.Time = exampleTime
 	}
 	draft.Finish()
 	for _, x := range event.AllExtensions() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 const (
@@ -27,15 +28,15 @@ type filler struct {
 	rules *constraint.Index
 	// random is nil in the first attempt.
 	random *rand.Rand
-	// wanted are the fields that the event's templates need.
-	wanted []*protogen.Field
-	// open are the messages that enclose the one being filled.
-	open   []*protogen.Message
-	values int
+	// inTemplates are the fields that the event's templates need.
+	inTemplates []*protogen.Field
+	// enclosing are the messages that enclose the one being filled.
+	enclosing  []*protogen.Message
+	valueCount int
 }
 
 func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler {
-	f := &filler{rules: rules, wanted: slices.Clone(event.TimeField)}
+	f := &filler{rules: rules, inTemplates: slices.Clone(event.TimeField)}
 	if attempt > 0 {
 		f.random = rand.New(rand.NewPCG(uint64(attempt), 0))
 	}
@@ -44,7 +45,7 @@ func newFiller(rules *constraint.Index, event *model.Event, attempt int) *filler
 		parts = append(parts, x.Value.Parts...)
 	}
 	for _, part := range parts {
-		f.wanted = append(f.wanted, part.Path...)
+		f.inTemplates = append(f.inTemplates, part.Path...)
 	}
 	return f
 }
@@ -62,17 +63,23 @@ func (f *filler) payload(message *protogen.Message) protoreflect.Message {
 }
 
 func (f *filler) message(message *protogen.Message) protoreflect.Message {
-	f.open = append(f.open, message)
-	defer func() { f.open = f.open[:len(f.open)-1] }()
+	f.enclosing = append(f.enclosing, message)
+	defer func() { f.enclosing = f.enclosing[:len(f.enclosing)-1] }()
 
 	needed := func(field *protogen.Field) bool {
-		return !f.rules.MayBeAbsent(field) || slices.Contains(f.wanted, field) && !f.recurs(field)
+		return !f.rules.MayBeAbsent(field) || (slices.Contains(f.inTemplates, field) && !f.isRecursive(field))
 	}
-	decided := f.choose(constraint.Groups(message), needed)
+	decided := f.choose(validation.Groups(message), needed)
 	filled := dynamicpb.NewMessage(message.Desc)
 	for _, field := range message.Fields {
 		set, inGroup := decided[field]
-		if !f.exhausted() && (set || !inGroup && (needed(field) || f.shows(field))) {
+		if f.isOverLimit() {
+			break
+		}
+		if !inGroup {
+			set = needed(field) || f.includesOptional(field)
+		}
+		if set {
 			f.set(filled, field)
 		}
 	}
@@ -80,7 +87,7 @@ func (f *filler) message(message *protogen.Message) protoreflect.Message {
 }
 
 // choose decides for each field of the groups whether to set it. Groups can share fields.
-func (f *filler) choose(groups []constraint.Group, needed func(*protogen.Field) bool) map[*protogen.Field]bool {
+func (f *filler) choose(groups []validation.Group, needed func(*protogen.Field) bool) map[*protogen.Field]bool {
 	decided := map[*protogen.Field]bool{}
 	for _, group := range groups {
 		free := slices.DeleteFunc(slices.Clone(group.Fields), func(field *protogen.Field) bool {
@@ -91,8 +98,8 @@ func (f *filler) choose(groups []constraint.Group, needed func(*protogen.Field) 
 		if choice < 0 && len(free) > 0 {
 			choice = f.pick(len(free))
 			if group.Required {
-				choice = max(choice, slices.IndexFunc(free, func(field *protogen.Field) bool { return !f.recurs(field) }))
-			} else if !f.shows(free[choice]) {
+				choice = max(choice, slices.IndexFunc(free, func(field *protogen.Field) bool { return !f.isRecursive(field) }))
+			} else if !f.includesOptional(free[choice]) {
 				choice = -1
 			}
 		}
@@ -103,17 +110,18 @@ func (f *filler) choose(groups []constraint.Group, needed func(*protogen.Field) 
 	return decided
 }
 
-func (f *filler) recurs(field *protogen.Field) bool {
-	return slices.Contains(f.open, f.rules.Field(field).Element().Field.Message)
+// isRecursive reports whether the field holds a message of a type that is already being filled.
+func (f *filler) isRecursive(field *protogen.Field) bool {
+	return slices.Contains(f.enclosing, f.rules.Field(field).Element().Field.Message)
 }
 
-// shows decides whether to set a field that could be left out.
-func (f *filler) shows(field *protogen.Field) bool {
-	depth := len(f.open)
+// includesOptional decides whether to set a field that could be left out.
+func (f *filler) includesOptional(field *protogen.Field) bool {
+	depth := len(f.enclosing)
 	if f.rules.Field(field).Element().Type == constraint.Message {
 		depth++
 	}
-	return depth <= optionalDepth && !f.recurs(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
+	return depth <= optionalDepth && !f.isRecursive(field) && !model.IsDeprecated(field.Desc) && f.pick(4) < 3
 }
 
 func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
@@ -125,48 +133,48 @@ func (f *filler) set(message protoreflect.Message, field *protogen.Field) {
 		return
 	}
 	minimum, maximum := v.Length.NonZero().Bounds()
-	items := f.several(v.Items, int(min(minimum, maximum, maxValues)))
+	items := f.values(v.Items, int(min(minimum, maximum, maxValues)))
 	if v.Keys == nil {
 		for _, item := range items {
 			message.Mutable(field.Desc).List().Append(item)
 		}
 		return
 	}
-	for i, key := range acceptable(v.Keys, len(items)) {
+	for i, key := range acceptedValues(v.Keys, len(items)) {
 		message.Mutable(field.Desc).Map().Set(key.MapKey(), items[i])
 	}
 }
 
 func (f *filler) value(v *constraint.Value, variant int) protoreflect.Value {
-	f.values++
+	f.valueCount++
 	if v.Type == constraint.Message {
 		return protoreflect.ValueOf(f.message(v.Field.Message))
 	}
-	if hints := hinted(v); hints != nil && f.pick(2) == 1 {
+	if hints := valuesFromCEL(v); hints != nil && f.pick(2) == 1 {
 		if hint := v.Wrap(hints[f.pick(len(hints))]); v.Accepts(hint) {
 			return hint
 		}
 	}
-	return acceptable(v, variant+1)[variant]
+	return acceptedValues(v, variant+1)[variant]
 }
 
-func (f *filler) several(v *constraint.Value, count int) []protoreflect.Value {
+func (f *filler) values(v *constraint.Value, count int) []protoreflect.Value {
 	if v.Type != constraint.Message {
-		f.values += count
-		return acceptable(v, count)
+		f.valueCount += count
+		return acceptedValues(v, count)
 	}
 	var messages []protoreflect.Value
-	for len(messages) < count && !f.exhausted() {
+	for len(messages) < count && !f.isOverLimit() {
 		messages = append(messages, f.value(v, 0))
 	}
 	return messages
 }
 
-func (f *filler) exhausted() bool { return f.values >= maxValues || len(f.open) > maxDepth }
+func (f *filler) isOverLimit() bool { return f.valueCount >= maxValues || len(f.enclosing) > maxDepth }
 
-// acceptable returns count values that the rules accept. It repeats values if it
+// acceptedValues returns count values that the rules accept. It repeats values if it
 // finds too few, and returns zero values if it finds none.
-func acceptable(v *constraint.Value, count int) []protoreflect.Value {
+func acceptedValues(v *constraint.Value, count int) []protoreflect.Value {
 	var values []protoreflect.Value
 	for candidate := range candidates(v, count) {
 		if len(values) == count {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // maxTextLength keeps a huge min_len from filling the memory.
@@ -19,12 +20,12 @@ const maxTextLength = 1 << 16
 
 var quoted = regexp.MustCompile(`'([^'\\]*)'|"([^"\\]*)"`)
 
-// hinted returns strings made from those in the CEL rules that mention a field, such as a prefix or a currency.
-func hinted(v *constraint.Value) []protoreflect.Value {
+// valuesFromCEL returns strings built from the string constants in the rules that mention the field, such as a prefix or a currency.
+func valuesFromCEL(v *constraint.Value) []protoreflect.Value {
 	if v.Type != constraint.String || v.Field.Parent == nil {
 		return nil
 	}
-	rules := slices.DeleteFunc(constraint.Written(v.Field.Parent), func(rule string) bool {
+	rules := slices.DeleteFunc(validation.WrittenCEL(v.Field.Parent), func(rule string) bool {
 		return !strings.Contains(rule, "this."+string(v.Field.Desc.Name()))
 	})
 	var values []protoreflect.Value
@@ -35,9 +36,11 @@ func hinted(v *constraint.Value) []protoreflect.Value {
 	return values
 }
 
+// texts returns strings that may satisfy the rules: samples of the format, matches of the pattern, and the
+// field's name or a single character, repeated to an allowed length between the required prefix and suffix.
 func texts(v *constraint.Value, variant int) []string {
 	minimum, maximum := v.Length.NonZero().Bounds()
-	minimum = min(max(minimum, v.FewestBytes()), maxTextLength)
+	minimum = min(max(minimum, v.MinBytes()), maxTextLength)
 	word := "example"
 	if v.Field.Desc != nil {
 		word = strings.ReplaceAll(string(v.Field.Desc.Name()), "_", "-")
@@ -50,23 +53,23 @@ func texts(v *constraint.Value, variant int) []string {
 	}
 	for _, pattern := range v.Patterns() {
 		for _, repeats := range []int{3, 1, int(minimum), int(minimum) / 2} {
-			found = append(found, matching(constraint.Parse(pattern), min(repeats, maxTextLength/64), variant))
+			found = append(found, textMatching(constraint.Parse(pattern), min(repeats, maxTextLength/64), variant))
 		}
 	}
-	frame := int64(utf8.RuneCountInString(v.Prefix + v.Contains + v.Suffix))
+	fixedLength := int64(utf8.RuneCountInString(v.Prefix + v.Contains + v.Suffix))
 	for _, filling := range []string{word, strconv.Itoa(variant + 1), string(rune('a' + variant%26)), string(rune('A' + variant%26))} {
-		size := max(0, min(max(int64(len(filling)), minimum-frame), maximum-frame))
+		size := max(0, min(max(int64(len(filling)), minimum-fixedLength), maximum-fixedLength))
 		padded := strings.Repeat(filling, int(size)/len(filling)+1)[:size]
 		found = append(found, v.Prefix+v.Contains+padded+v.Suffix)
 	}
 	if v.Pattern != "" {
-		found = append(found, v.Prefix+v.Contains+matching(constraint.Parse(v.Pattern), 1, variant)+v.Suffix)
+		found = append(found, v.Prefix+v.Contains+textMatching(constraint.Parse(v.Pattern), 1, variant)+v.Suffix)
 	}
 	return found
 }
 
-// matching returns text that a pattern matches, with the given number of repeats wherever the pattern allows that.
-func matching(re *syntax.Regexp, repeats, variant int) string {
+// textMatching returns text that a pattern matches, with the given number of repeats wherever the pattern allows that.
+func textMatching(re *syntax.Regexp, repeats, variant int) string {
 	switch re.Op {
 	case syntax.OpLiteral:
 		return string(re.Rune)
@@ -75,17 +78,17 @@ func matching(re *syntax.Regexp, repeats, variant int) string {
 	case syntax.OpCharClass:
 		return member(re.Rune, variant)
 	case syntax.OpAlternate:
-		return matching(re.Sub[variant%len(re.Sub)], repeats, variant)
+		return textMatching(re.Sub[variant%len(re.Sub)], repeats, variant)
 	case syntax.OpStar, syntax.OpPlus, syntax.OpRepeat:
 		count := max(repeats, re.Min, 1)
 		if re.Op == syntax.OpRepeat && re.Max >= 0 {
 			count = min(count, re.Max)
 		}
-		return strings.Repeat(matching(re.Sub[0], min(repeats, 3), variant), count)
+		return strings.Repeat(textMatching(re.Sub[0], min(repeats, 3), variant), count)
 	case syntax.OpConcat:
 		var text strings.Builder
 		for _, sub := range re.Sub {
-			text.WriteString(matching(sub, repeats, variant))
+			text.WriteString(textMatching(sub, repeats, variant))
 		}
 		return text.String()
 	}

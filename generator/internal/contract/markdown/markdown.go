@@ -34,8 +34,12 @@ type catalogue struct {
 
 // Document returns the catalogue.
 func Document(schema *model.Schema, title string) []byte {
-	c := &catalogue{rules: constraint.NewIndex(schema), shown: map[protoreflect.FullName]bool{}, hasServices: len(schema.Services()) > 0}
-	c.block("# %s\n\n%s", text(title), introduction)
+	c := &catalogue{
+		rules:       constraint.NewIndex(schema),
+		shown:       map[protoreflect.FullName]bool{},
+		hasServices: len(schema.Services()) > 0,
+	}
+	c.block("# %s\n\n%s", escape(title), introduction)
 	c.index(schema.Events())
 	c.services(schema)
 	var payloads []*protogen.Message
@@ -55,18 +59,18 @@ func (c *catalogue) index(events []*model.Event) {
 	var rows [][]string
 	for _, event := range events {
 		summary, _, _ := strings.Cut(model.Prose(event.Message.Comments), "\n\n")
-		row := []string{eventLink(event), code(event.Label()), text(summary), receivers(event)}
+		row := []string{eventLink(event), code(event.Label()), escape(summary), receivers(event)}
 		rows = append(rows, row[:len(head)])
 	}
 	c.table(head, rows)
 }
 
 func eventLink(event *model.Event) string {
-	return link(text(string(event.Message.Desc.Name())), event.Message.Desc)
+	return link(escape(string(event.Message.Desc.Name())), event.Message.Desc)
 }
 
 func (c *catalogue) event(event *model.Event) {
-	c.heading(2, string(event.Message.Desc.FullName()), text(string(event.Message.Desc.Name())))
+	c.heading(2, string(event.Message.Desc.FullName()), escape(string(event.Message.Desc.Name())))
 	c.block("%s", deprecation(event.Message.Desc))
 	c.prose(model.Prose(event.Message.Comments))
 	if c.hasServices {
@@ -112,7 +116,7 @@ func attributes(event *model.Event) [][]string {
 	}
 	var aliases string
 	if len(event.Aliases) > 0 {
-		aliases = "Also accepted: " + codes(event.Aliases)
+		aliases = "Also accepted: " + codeList(event.Aliases)
 	}
 	time := "when the event is made"
 	if event.TimeField != nil {
@@ -134,7 +138,7 @@ func attributes(event *model.Event) [][]string {
 		rows = append(rows, []string{"`dataschema`", "URI", "no", code(event.DataSchema), ""})
 	}
 	for _, x := range event.AllExtensions() {
-		rows = append(rows, []string{code(x.Name), x.Kind.String(), yesOrNo[x.Required], value(x.Value, chosen), text(x.Description)})
+		rows = append(rows, []string{code(x.Name), x.Kind.String(), yesOrNo[x.Required], value(x.Value, chosen), escape(x.Description)})
 	}
 	for _, row := range rows {
 		if event.HasSelector() && row[0] == code(event.Selector.Attribute) {

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// page is Markdown under construction. Its methods take Markdown, which text and code make from a schema's words.
+// page is a Markdown document that is being written. Its methods take Markdown,
+// so pass text from a schema through [escape] or [code] first.
 type page struct{ bytes.Buffer }
 
+// block writes a paragraph, unless it is empty.
 func (p *page) block(format string, args ...any) {
 	if block := fmt.Sprintf(format, args...); block != "" {
 		p.WriteString(block + "\n\n")
@@ -26,12 +28,12 @@ func (p *page) heading(level int, id, title string) {
 	p.block("<a id=%q></a>\n\n%s %s", id, strings.Repeat("#", level), title)
 }
 
-// prose keeps the paragraphs and bulleted lists of a comment.
+// prose writes a comment of the schema as plain text, but keeps its paragraphs and bulleted lists.
 func (p *page) prose(comment string) {
 	for paragraph := range strings.SplitSeq(comment, "\n\n") {
 		items := bullet.Split(paragraph, -1)
 		for i, item := range items {
-			items[i] = text(item)
+			items[i] = escape(item)
 		}
 		p.block("%s", strings.TrimPrefix(strings.Join(items, "\n- "), "\n"))
 	}
@@ -59,9 +61,9 @@ var (
 	backticks    = regexp.MustCompile("`+")
 )
 
-// text returns one line that reads as the given words.
-func text(words string) string {
-	return blockMarkup.ReplaceAllString(inlineMarkup.ReplaceAllString(constraint.OneLine(words), `\$0`), `$1\$2`)
+// escape returns Markdown, on one line, that is displayed as the given words.
+func escape(words string) string {
+	return blockMarkup.ReplaceAllString(inlineMarkup.ReplaceAllString(validation.OneLine(words), `\$0`), `$1\$2`)
 }
 
 // code returns a code span.
@@ -79,7 +81,7 @@ func code(source string) string {
 	return fence + source + fence
 }
 
-func codes(sources []string) string {
+func codeList(sources []string) string {
 	spans := make([]string, len(sources))
 	for i, source := range sources {
 		spans[i] = code(source)
@@ -87,6 +89,7 @@ func codes(sources []string) string {
 	return strings.Join(spans, ", ")
 }
 
+// sentences joins the parts that are not empty with spaces.
 func sentences(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }

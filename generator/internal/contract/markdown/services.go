@@ -23,7 +23,7 @@ func (c *catalogue) services(schema *model.Schema) {
 		c.block("%s", overview)
 	}
 	for _, service := range schema.Services() {
-		c.heading(3, string(service.Desc.FullName()), text(string(service.Desc.FullName())))
+		c.heading(3, string(service.Desc.FullName()), escape(string(service.Desc.FullName())))
 		c.block("%s", deprecation(service.Desc))
 		c.prose(model.Prose(service.Comments))
 		var rows [][]string
@@ -32,7 +32,7 @@ func (c *catalogue) services(schema *model.Schema) {
 			events = append(events, handler.Event)
 			rows = append(rows, []string{
 				eventLink(handler.Event), code(string(handler.Desc.Name())),
-				sentences(deprecation(handler.Desc), text(model.Prose(handler.Comments))),
+				sentences(deprecation(handler.Desc), escape(model.Prose(handler.Comments))),
 			})
 		}
 		if len(rows) == 0 {
@@ -53,7 +53,7 @@ func receivers(event *model.Event) string {
 	}
 	links := make([]string, len(event.Receivers))
 	for i, service := range event.Receivers {
-		links[i] = link(text(string(service.Desc.FullName())), service.Desc)
+		links[i] = link(escape(string(service.Desc.FullName())), service.Desc)
 	}
 	return strings.Join(links, ", ")
 }
@@ -64,20 +64,21 @@ func flow(events []*model.Event, services []*model.Service) (diagram string, fit
 	sourceIDs, eventIDs := map[string]string{}, map[*model.Event]string{}
 	for i, event := range events {
 		eventIDs[event] = fmt.Sprint("event", i)
-		nodes = append(nodes, fmt.Sprintf(`%s(["%s<br>%s"])`, eventIDs[event], label(string(event.Message.Desc.Name())), label(event.Label())))
+		name, eventType := mermaidLabel(string(event.Message.Desc.Name())), mermaidLabel(event.Label())
+		nodes = append(nodes, fmt.Sprintf(`%s(["%s<br>%s"])`, eventIDs[event], name, eventType))
 		if event.Source.IsZero() {
 			continue
 		}
 		source := event.Source.Text
 		if sourceIDs[source] == "" {
 			sourceIDs[source] = fmt.Sprint("source", len(sourceIDs))
-			nodes = append(nodes, fmt.Sprintf(`%s[/"%s"/]`, sourceIDs[source], label(source)))
+			nodes = append(nodes, fmt.Sprintf(`%s[/"%s"/]`, sourceIDs[source], mermaidLabel(source)))
 		}
 		edges = append(edges, sourceIDs[source]+" --> "+eventIDs[event])
 	}
 	for i, service := range services {
 		id := fmt.Sprint("service", i)
-		nodes = append(nodes, fmt.Sprintf(`%s["%s"]`, id, label(string(service.Desc.FullName()))))
+		nodes = append(nodes, fmt.Sprintf(`%s["%s"]`, id, mermaidLabel(string(service.Desc.FullName()))))
 		for _, handler := range service.Handlers {
 			edges = append(edges, eventIDs[handler.Event]+" --> "+id)
 		}
@@ -88,7 +89,7 @@ func flow(events []*model.Event, services []*model.Service) (diagram string, fit
 
 var mermaidMarkup = regexp.MustCompile(`[^\pL\pN ./_{}()=-]`)
 
-// label writes as Mermaid's entity codes the characters that could end a label, or be markup in one.
-func label(words string) string {
+// mermaidLabel escapes the characters that could end a label or be markup in one, as Mermaid's entity codes.
+func mermaidLabel(words string) string {
 	return mermaidMarkup.ReplaceAllStringFunc(words, func(character string) string { return fmt.Sprintf("#%d;", []rune(character)[0]) })
 }

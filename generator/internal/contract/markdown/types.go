@@ -1,7 +1,6 @@
 package markdown
 
 import (
-	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/compiler/protogen"
@@ -9,20 +8,23 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // types describes the messages and enums that payloads use and that no event has shown.
 func (c *catalogue) types(payloads []*protogen.Message) {
 	started := false
+	// start writes the heading of a type, and reports whether its table has to follow.
 	start := func(d protoreflect.Descriptor, comments protogen.CommentSet) bool {
 		if c.shown[d.FullName()] || constraint.IsWellKnown(d) {
 			return false
 		}
-		if c.shown[d.FullName()] = true; !started {
+		c.shown[d.FullName()] = true
+		if !started {
 			c.block("## Types")
 			started = true
 		}
-		c.heading(3, string(d.FullName()), text(string(d.FullName())))
+		c.heading(3, string(d.FullName()), escape(string(d.FullName())))
 		c.prose(model.Prose(comments))
 		return true
 	}
@@ -55,8 +57,8 @@ func (c *catalogue) fields(message *protogen.Message) {
 			byDefault = "Default: " + code(constraint.Default(field))
 		}
 		rows = append(rows, []string{
-			name, fmt.Sprint(field.Desc.Number()), kind, yesOrNo[!c.rules.MayBeAbsent(field)], codes(v.Written),
-			sentences(deprecation(field.Desc), text(model.Prose(field.Comments)), byDefault),
+			name, fmt.Sprint(field.Desc.Number()), kind, yesOrNo[!c.rules.MayBeAbsent(field)], codeList(v.Written),
+			sentences(deprecation(field.Desc), escape(model.Prose(field.Comments)), byDefault),
 		})
 	}
 	if rows == nil {
@@ -64,15 +66,19 @@ func (c *catalogue) fields(message *protogen.Message) {
 	} else {
 		c.table([]string{"Field", "Number", "Type", "Required", "Rules", "Description"}, rows)
 	}
-	for _, group := range constraint.Groups(message) {
+	for _, group := range validation.Groups(message) {
 		var names []string
 		for _, field := range group.Fields {
 			names = append(names, field.Desc.JSONName())
 		}
-		c.block("%s one of %s is set.", map[bool]string{true: "Exactly", false: "At most"}[group.Required], codes(names))
+		if group.Required {
+			c.block("Exactly one of %s is set.", codeList(names))
+		} else {
+			c.block("At most one of %s is set.", codeList(names))
+		}
 	}
-	for _, rule := range constraint.Expressions(message) {
-		c.block("%s", sentences("Rule:", code(constraint.OneLine(rule.GetExpression())), text(rule.GetMessage())))
+	for _, rule := range validation.MessageCEL(message) {
+		c.block("%s", sentences("Rule:", code(validation.OneLine(rule.GetExpression())), escape(rule.GetMessage())))
 	}
 }
 
@@ -81,7 +87,7 @@ func (c *catalogue) values(enum *protogen.Enum) {
 	for _, value := range enum.Values {
 		rows = append(rows, []string{
 			code(string(value.Desc.Name())), fmt.Sprint(value.Desc.Number()),
-			sentences(deprecation(value.Desc), text(model.Prose(value.Comments))),
+			sentences(deprecation(value.Desc), escape(model.Prose(value.Comments))),
 		})
 	}
 	c.table([]string{"Value", "Number", "Description"}, rows)
@@ -94,17 +100,21 @@ func typeOf(v *constraint.Value) string {
 	case constraint.Map:
 		return "map from " + typeOf(v.Keys) + " to " + typeOf(v.Items)
 	case constraint.Message:
-		return link(text(string(v.Field.Message.Desc.Name())), v.Field.Message.Desc)
+		return link(escape(string(v.Field.Message.Desc.Name())), v.Field.Message.Desc)
 	case constraint.Enum:
-		return link(text(string(v.Field.Enum.Desc.Name())), v.Field.Enum.Desc)
+		return link(escape(string(v.Field.Enum.Desc.Name())), v.Field.Enum.Desc)
 	}
 	if v.Field.Message != nil {
-		return fmt.Sprintf("%s (%s)", v.Field.Message.Desc.Name(), cmp.Or(jsonForms[v.Type], "a plain "+v.Field.Message.Fields[0].Desc.Kind().String()))
+		form, ok := jsonForms[v.Type]
+		if !ok { // It is a wrapper.
+			form = "a plain " + v.Field.Message.Fields[0].Desc.Kind().String()
+		}
+		return fmt.Sprintf("%s (%s)", v.Field.Message.Desc.Name(), form)
 	}
 	return constraint.TypeName(v.Field)
 }
 
-// jsonForms say how JSON has the well-known types, other than wrappers.
+// jsonForms say how the well-known types, other than wrappers, are written in JSON.
 var jsonForms = map[constraint.Type]string{
 	constraint.Timestamp: "an RFC 3339 string",
 	constraint.Duration:  "seconds, as in `\"1.5s\"`",

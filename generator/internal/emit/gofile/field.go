@@ -32,23 +32,23 @@ func (f *File) TypeOf(field *protogen.Field) *jen.Statement {
 // ScalarType names the Go type of a scalar.
 func ScalarType(kind protoreflect.Kind) string { return scalarTypes[kind] }
 
-// CanImport reports whether Go's rule on internal packages lets this file import one.
+// CanImport reports whether this file may import a package, given Go's rule on internal packages.
 func (f *File) CanImport(importPath protogen.GoImportPath) bool {
 	last := strings.LastIndex("/"+string(importPath)+"/", "/internal/")
 	return last < 0 || strings.HasPrefix(string(f.source.GoImportPath)+"/", string(importPath)[:last])
 }
 
-// AnyLevel reports whether code for a field must work at every API level of protoc-gen-go.
-// That is so in two cases. For a message of another Go package, the level that protogen
-// reports is only a guess. And the hybrid API renames clashing methods, as in Get_Id, but
-// those names do not exist under the build tag protoopaque.
+// AnyLevel reports whether the code for a field must work at every API level of protoc-gen-go:
+// open, hybrid and opaque. There are two such cases. For a message of another Go package, the level
+// that protogen reports is only a guess. And the hybrid API renames clashing methods, as in Get_Id,
+// but those names do not exist under the build tag protoopaque.
 func (f *File) AnyLevel(field *protogen.Field) bool {
 	getter, _ := field.MethodName("Get")
-	return field.Parent.GoIdent.GoImportPath != f.source.GoImportPath ||
-		field.Parent.APILevel == gofeaturespb.GoFeatures_API_HYBRID && getter != "Get"+field.BuilderFieldName()
+	isRenamed := field.Parent.APILevel == gofeaturespb.GoFeatures_API_HYBRID && getter != "Get"+field.BuilderFieldName()
+	return field.Parent.GoIdent.GoImportPath != f.source.GoImportPath || isRenamed
 }
 
-// Getter names a field's getter, unless there is none that this file can rely on.
+// Getter returns the name of a field's getter. ok is false if the name depends on an API level that this file cannot know.
 func (f *File) Getter(field *protogen.Field) (name string, ok bool) {
 	if f.AnyLevel(field) {
 		// The open and the opaque API resolve a clash of names differently, so only a name without a clash is safe.

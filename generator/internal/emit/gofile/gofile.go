@@ -1,5 +1,5 @@
-// Package gofile is what the Go emitters share: a jennifer file with one import
-// table, names for generated symbols, and safe comments for text from a schema.
+// Package gofile holds what the Go emitters share: a jennifer file that manages its imports,
+// the names of generated symbols, and comments that are safe for any text from a schema.
 package gofile
 
 import (
@@ -22,8 +22,8 @@ const (
 
 // File is one generated Go file.
 //
-// A package of protobuf types is imported under an alias that ends in "pb", or
-// in "pb" and a number. No emitter's variable or support package may end that way.
+// Packages of protobuf types are imported under an alias that ends in "pb", or in "pb" and a number.
+// To rule out clashes, no variable in generated code and no support package has a name that ends that way.
 type File struct {
 	*jen.File
 	source  *protogen.File
@@ -86,19 +86,18 @@ func aliasFor(importPath string) string {
 	return strings.TrimSuffix(strings.TrimLeftFunc(name, unicode.IsDigit), "pb") + "pb"
 }
 
-// Symbol names an unexported declaration about a message, such as its "valid"
-// function. It differs for every .proto file, so files of one Go package never clash.
-// The role is a lower-case word.
+// Symbol returns the name of an unexported declaration for a message. role is a lower-case word that says
+// what is declared, such as "valid". The name includes the .proto file, so files of one Go package never clash.
 func (f *File) Symbol(role string, message *protogen.Message) string {
 	name := message.GoIdent.GoName
 	if message.GoIdent.GoImportPath != f.source.GoImportPath {
-		// No part of a full name begins with a digit, so this cannot confuse two of them.
+		// No part of a full name begins with a digit, so two different names never give the same result.
 		name = "_" + strings.NewReplacer("_", "_1", ".", "_").Replace(string(message.Desc.FullName()))
 	}
 	return f.Prefix() + role + name
 }
 
-// Prefix begins every Symbol of the file, as in file_shop_v1_orders_proto_.
+// Prefix returns the text that every Symbol of the file begins with, such as file_shop_v1_orders_proto_.
 func (f *File) Prefix() string { return "f" + f.source.GoDescriptorIdent.GoName[1:] + "_" }
 
 // Validator names the variable that holds a payload's ceimpl.Validator.
@@ -110,7 +109,7 @@ func (f *File) Doc(format string, args ...any) {
 	f.Add(Comment(fmt.Sprintf(format, args...)))
 }
 
-// Comment puts each line of text behind "// ", where no text can end the comment or become a directive.
+// Comment returns text as a Go line comment. No text can end the comment early, or turn it into a directive.
 func Comment(text string) *jen.Statement {
 	var lines []string
 	for line := range strings.Lines(strings.TrimSpace(text)) {

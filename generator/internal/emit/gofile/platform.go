@@ -7,19 +7,19 @@ import (
 	"strings"
 )
 
-// platformOf returns the build constraint that Go reads into a name such as
-// push_android.pb.go, or "". Code that uses that file's messages needs the same.
+// platformOf returns the build constraint that Go derives from a file name such as push_android.pb.go,
+// or "". Generated code that uses the messages of such a file needs the same constraint.
 func platformOf(filename string) string {
 	stem, _, _ := strings.Cut(path.Base(filename), ".")
 	words := strings.Split(strings.TrimSuffix(stem, "_test"), "_")
-	// The constraint is the fewest final words that, as build tags, select the file.
+	// Go's list of platforms is not exported. So this tries the last zero, one and two words as build tags, until the file is selected.
 	for n := range min(3, len(words)) {
-		nowhere := build.Context{
+		noPlatform := build.Context{
 			BuildTags: words[len(words)-n:],
 			OpenFile:  func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("package p")), nil },
 		}
-		if selected, _ := nowhere.MatchFile("", stem+".go"); selected {
-			return strings.Join(nowhere.BuildTags, " && ")
+		if selected, _ := noPlatform.MatchFile("", stem+".go"); selected {
+			return strings.Join(noPlatform.BuildTags, " && ")
 		}
 	}
 	return ""

@@ -1,7 +1,7 @@
 // Package messages writes the .pb.go files that protoc-gen-go would, byte for byte, in linear time.
 //
-// protoc-gen-go writes a file's descriptor as one sum of thousands of strings, and
-// go/printer takes quadratic time over such a sum: about a minute for 5,000 messages.
+// protoc-gen-go writes a file's descriptor as a concatenation of thousands of strings, which
+// go/printer takes quadratic time to format: about a minute for 5,000 messages.
 // So protoc-gen-go's code is given a short placeholder for each descriptor, and the
 // real one is put in its place after formatting.
 package messages
@@ -21,11 +21,11 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-// placeholder matches the formatted sum for a placeholder, and captures the index of its file.
+// placeholder matches the formatted descriptor of a placeholder, and captures the index of its file.
 var placeholder = regexp.MustCompile(`_rawDesc = "" \+\n\t"\\n" \+\n\t".*placeholder #(\d+).*"\n`)
 
 // Respond adds the messages of the requested files to the plugin's output, and returns
-// the response. The plugin is of no use afterwards: its files have been changed.
+// the response. It changes the plugin's files, so the plugin must not be used afterwards.
 func Respond(plugin *protogen.Plugin) (*pluginpb.CodeGeneratorResponse, error) {
 	descriptors := make([]*descriptorpb.FileDescriptorProto, len(plugin.Files))
 	for i, file := range plugin.Files {
@@ -51,22 +51,23 @@ func Respond(plugin *protogen.Plugin) (*pluginpb.CodeGeneratorResponse, error) {
 			continue
 		}
 		index, _ := strconv.Atoi(content[match[2]:match[3]]) // The pattern allows only digits.
-		sum, err := descriptorSum(descriptors[index])
+		literal, err := descriptorLiteral(descriptors[index])
 		if err != nil {
 			return nil, err
 		}
-		file.Content = proto.String(content[:match[0]] + "_rawDesc = " + sum + "\n" + content[match[1]:])
+		file.Content = proto.String(content[:match[0]] + "_rawDesc = " + literal + "\n" + content[match[1]:])
 		replaced++
 	}
 	// A user's go.mod can select a later protobuf module, and a placeholder must never reach their code.
 	if response.Error == nil && replaced < requested {
-		return nil, errors.New("this version of google.golang.org/protobuf writes descriptors in an unknown form; upgrade protoc-gen-cloudevents")
+		return nil, errors.New("this version of google.golang.org/protobuf writes descriptors in an unknown form; " +
+			"upgrade protoc-gen-cloudevents")
 	}
 	return response, nil
 }
 
-// descriptorSum returns the Go expression for what a program needs of a descriptor at run time.
-func descriptorSum(file *descriptorpb.FileDescriptorProto) (string, error) {
+// descriptorLiteral returns the Go expression for what a program needs of a descriptor at run time.
+func descriptorLiteral(file *descriptorpb.FileDescriptorProto) (string, error) {
 	file = proto.CloneOf(file)
 	file.SourceCodeInfo = nil
 	clearSourceOnlyOptions(file.ProtoReflect())
@@ -74,11 +75,11 @@ func descriptorSum(file *descriptorpb.FileDescriptorProto) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sum := []byte(`""`)
+	literal := []byte(`""`)
 	for line := range bytes.SplitAfterSeq(wire, []byte("\n")) {
-		sum = strconv.AppendQuote(append(sum, " +\n\t"...), string(line))
+		literal = strconv.AppendQuote(append(literal, " +\n\t"...), string(line))
 	}
-	return string(sum), nil
+	return string(literal), nil
 }
 
 // clearSourceOnlyOptions clears each field that is declared with retention = RETENTION_SOURCE, at any depth.

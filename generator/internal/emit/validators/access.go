@@ -11,14 +11,16 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
-// receiver is the parameter of a message's function.
+// receiver is the name of the parameter in the generated function that checks a message.
 const receiver = "m"
 
 // cannotRead reports whether generated code is unable to name a field's getter or its type.
 func (w *writer) cannotRead(field *protogen.Field) bool {
 	element := model.ElementOf(field)
-	if element.Message != nil && !w.out.CanImport(element.Message.GoIdent.GoImportPath) ||
-		element.Enum != nil && !w.out.CanImport(element.Enum.GoIdent.GoImportPath) {
+	if element.Message != nil && !w.out.CanImport(element.Message.GoIdent.GoImportPath) {
+		return true
+	}
+	if element.Enum != nil && !w.out.CanImport(element.Enum.GoIdent.GoImportPath) {
 		return true
 	}
 	_, ok := w.out.Getter(field)
@@ -34,16 +36,16 @@ func method(value jen.Code, name string, arguments ...jen.Code) *jen.Statement {
 	return jen.Add(value).Dot(name).Call(arguments...)
 }
 
-// has returns the condition that a field of message is set, or that it is not.
-// Unless [isSetIfNonZero], the message must not be nil.
+// has returns the condition that a field of message is set or, if set is false, that it is not.
+// The message may be nil only if [isSetIfNonZero] is true for the field.
 func (w *writer) has(message jen.Code, field *protogen.Field, set bool) condition {
 	switch {
 	case isSetIfNonZero(field):
 		return w.isNonZero(message, field, set)
 	case w.out.AnyLevel(field):
 		number := jen.Id(strconv.Itoa(int(field.Desc.Number())))
-		byReflection := is(jen.Qual(gofile.Impl, "Has").Call(message, number)).equals(set)
-		if field.Desc.HasDefault() || field.Enum != nil && !startsAtZero(field.Enum) {
+		byReflection := conditionOf(jen.Qual(gofile.Impl, "Has").Call(message, number)).negatedUnless(set)
+		if field.Desc.HasDefault() || (field.Enum != nil && !startsAtZero(field.Enum)) {
 			return byReflection
 		}
 		// Reflection is slow, and is needed only to tell a field that is set to zero from one that is not set.
@@ -53,10 +55,10 @@ func (w *writer) has(message jen.Code, field *protogen.Field, set bool) conditio
 		return and(w.isNonZero(message, field, false), byReflection)
 	case field.Parent.APILevel != gofeaturespb.GoFeatures_API_OPEN:
 		name, _ := field.MethodName("Has")
-		return is(method(message, name)).equals(set)
-	case isInOneof(field):
+		return conditionOf(method(message, name)).negatedUnless(set)
+	case model.OneofOf(field) != nil:
 		oneof := jen.Add(message).Dot(field.Oneof.GoName)
-		return is(jen.Qual(rulesPackage, "Holds").Index(w.out.Ident(field.GoIdent)).Call(oneof)).equals(set)
+		return conditionOf(jen.Qual(rulesPackage, "Holds").Index(w.out.Ident(field.GoIdent)).Call(oneof)).negatedUnless(set)
 	case set:
 		return compare(jen.Add(message).Dot(field.GoName), "!=", jen.Nil())
 	}
@@ -65,11 +67,7 @@ func (w *writer) has(message jen.Code, field *protogen.Field, set bool) conditio
 
 // isSetIfNonZero reports whether the getter alone tells whether the field is set.
 func isSetIfNonZero(field *protogen.Field) bool {
-	return !field.Desc.HasPresence() || field.Message != nil && !isInOneof(field)
-}
-
-func isInOneof(field *protogen.Field) bool {
-	return field.Oneof != nil && !field.Oneof.Desc.IsSynthetic()
+	return !field.Desc.HasPresence() || (field.Message != nil && model.OneofOf(field) == nil)
 }
 
 func (w *writer) isNonZero(message jen.Code, field *protogen.Field, wanted bool) condition {

@@ -48,11 +48,11 @@ func (t translator) passes(e ast.Expr) condition {
 	case e.AsCall().FunctionName() == operators.Conditional:
 		return t.conditional(e.AsCall().Args(), t.passes)
 	case t.checked.GetType(e.ID()).Kind() != types.StringKind:
-		return t.gives(e, true)
+		return t.evaluatesTo(e, true)
 	case e.AsLiteral() == types.String(""):
 		return always
 	}
-	return never // Any other string is taken for an error message.
+	return never // Any other string is assumed to be an error message. If it turns out to be empty, protovalidate accepts the payload.
 }
 
 // conditional translates "test ? a : b". It translates only the results of test that can lead to success.
@@ -60,14 +60,14 @@ func (t translator) conditional(args []ast.Expr, branch func(ast.Expr) condition
 	result := never
 	for i, testResult := range []bool{true, false} {
 		if succeeds := branch(args[1+i]); !succeeds.isNever {
-			result = or(result, and(t.gives(args[0], testResult), succeeds))
+			result = or(result, and(t.evaluatesTo(args[0], testResult), succeeds))
 		}
 	}
 	return result
 }
 
-// gives returns the condition that e evaluates to wanted.
-func (t translator) gives(e ast.Expr, wanted bool) condition {
+// evaluatesTo returns the condition that e evaluates to wanted.
+func (t translator) evaluatesTo(e ast.Expr, wanted bool) condition {
 	switch {
 	case e.AsLiteral() == types.Bool(wanted):
 		return always
@@ -78,33 +78,33 @@ func (t translator) gives(e ast.Expr, wanted bool) condition {
 	case e.AsSelect().IsTestOnly():
 		return t.hasField(e.AsSelect(), wanted)
 	case e.Kind() == ast.CallKind && e.AsCall().FunctionName() != operators.Index:
-		return t.callGives(e.AsCall(), wanted)
+		return t.callEvaluatesTo(e.AsCall(), wanted)
 	}
 	value := t.operand(e)
 	if value.kind != boolKind {
 		return t.limitCoverage(unsupported)
 	}
-	return and(value.guard, is(value.code).equals(wanted))
+	return and(value.guard, conditionOf(value.code).negatedUnless(wanted))
 }
 
-func (t translator) callGives(c ast.CallExpr, wanted bool) condition {
+func (t translator) callEvaluatesTo(c ast.CallExpr, wanted bool) condition {
 	switch function, args := c.FunctionName(), argumentsOf(c); function {
 	case operators.LogicalNot:
-		return t.gives(args[0], !wanted)
+		return t.evaluatesTo(args[0], !wanted)
 	case operators.LogicalAnd, operators.LogicalOr:
 		// In CEL, "false && x" is false and "true || x" is true on either side, even if x is an error.
 		if (function == operators.LogicalAnd) == wanted {
-			return and(t.gives(args[0], wanted), t.gives(args[1], wanted))
+			return and(t.evaluatesTo(args[0], wanted), t.evaluatesTo(args[1], wanted))
 		}
-		return or(t.gives(args[0], wanted), t.gives(args[1], wanted))
+		return or(t.evaluatesTo(args[0], wanted), t.evaluatesTo(args[1], wanted))
 	case operators.Conditional:
-		return t.conditional(args, func(branch ast.Expr) condition { return t.gives(branch, wanted) })
+		return t.conditional(args, func(branch ast.Expr) condition { return t.evaluatesTo(branch, wanted) })
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		return t.comparison(function, args[0], args[1], wanted)
 	case operators.In:
 		return t.membership(args[0], args[1], wanted)
 	default:
-		return t.test(function, t.operands(args), wanted)
+		return t.boolFunction(function, t.operands(args), wanted)
 	}
 }
 
@@ -123,12 +123,12 @@ func (t translator) hasField(selection ast.SelectExpr, wanted bool) condition {
 		return t.limitCoverage(unsupported)
 	}
 	has := t.has(message.code, field, wanted)
-	switch {
-	case !message.mayBeUnset || isSetIfNonZero(field):
-	case wanted:
-		has = and(compare(message.code, "!=", jen.Nil()), has)
-	default:
-		has = or(compare(message.code, "==", jen.Nil()), has)
+	if message.mayBeUnset && !isSetIfNonZero(field) { // A nil message has no field set.
+		if wanted {
+			has = and(compare(message.code, "!=", jen.Nil()), has)
+		} else {
+			has = or(compare(message.code, "==", jen.Nil()), has)
+		}
 	}
 	return and(message.guard, has)
 }
@@ -137,13 +137,15 @@ func (t translator) hasField(selection ast.SelectExpr, wanted bool) condition {
 func (t translator) quantifier(loop ast.ComprehensionExpr, wanted bool) condition {
 	step := loop.LoopStep().AsCall()
 	collection := t.operand(loop.IterRange())
-	isAll := step.FunctionName() == operators.LogicalAnd
-	if !isAll && step.FunctionName() != operators.LogicalOr || collection.kind != listKind && collection.kind != mapKind {
+	isAll, isExists := step.FunctionName() == operators.LogicalAnd, step.FunctionName() == operators.LogicalOr
+	isCollection := collection.kind == listKind || collection.kind == mapKind
+	if (!isAll && !isExists) || !isCollection {
 		return t.limitCoverage(unsupported)
 	}
-	inner, parameter, elementGuard := t.enter(loop, collection)
-	test := predicate(and(elementGuard, inner.gives(step.Args()[1], wanted)), parameter)
+	inner, parameter, elementGuard := t.enterMacro(loop, collection)
+	test := predicate(and(elementGuard, inner.evaluatesTo(step.Args()[1], wanted)), parameter)
 	var function *jen.Statement
+	// To make all true or exists false, every element has to give the wanted result. Otherwise one is enough.
 	switch needsEvery := isAll == wanted; {
 	case collection.kind == mapKind && needsEvery:
 		function = jen.Qual(rulesPackage, "AllKeys")
@@ -154,12 +156,12 @@ func (t translator) quantifier(loop ast.ComprehensionExpr, wanted bool) conditio
 	default:
 		function = jen.Qual("slices", "ContainsFunc")
 	}
-	return and(collection.guard, is(function.Call(collection.code, test)))
+	return and(collection.guard, conditionOf(function.Call(collection.code, test)))
 }
 
-// enter returns the translator for the body of a macro, the Go parameter for
+// enterMacro returns the translator for the body of a macro, the Go parameter for
 // the macro's variable, and the guard that the caller has to check for each element.
-func (t translator) enter(loop ast.ComprehensionExpr, collection operand) (inner translator, parameter jen.Code, guard condition) {
+func (t translator) enterMacro(loop ast.ComprehensionExpr, collection operand) (inner translator, parameter jen.Code, guard condition) {
 	t.depth++
 	name := jen.Id("element")
 	if t.depth > 1 {
@@ -176,25 +178,25 @@ func (t translator) enter(loop ast.ComprehensionExpr, collection operand) (inner
 	return t, jen.Add(name).Add(variable.goType), guard
 }
 
-// stringTests has the CEL methods that look for one string in another, by their names in package strings.
+// stringTests maps the CEL methods that look for one string in another to the functions of package strings.
 var stringTests = map[string]string{overloads.StartsWith: "HasPrefix", overloads.EndsWith: "HasSuffix", overloads.Contains: "Contains"}
 
-// formatTests has protovalidate's CEL methods, by the name of the standard rule that says the same.
+// formatTests maps each of protovalidate's CEL methods to the standard rule that checks the same format.
 var formatTests = map[string]protoreflect.Name{
 	"isEmail": "email", "isHostname": "hostname", "isIp": "ip", "isUri": "uri", "isUriRef": "uri_ref",
 }
 
-// test translates a function that returns a bool.
-func (t translator) test(function string, args []operand, wanted bool) condition {
-	result := t.testCall(function, args, wanted)
+// boolFunction translates a call to a function that returns a bool.
+func (t translator) boolFunction(function string, args []operand, wanted bool) condition {
+	result := t.boolFunctionCall(function, args, wanted)
 	if result == nil {
 		return t.limitCoverage(unsupported)
 	}
-	return and(guardsOf(args...), is(result).equals(wanted))
+	return and(guardsOf(args...), conditionOf(result).negatedUnless(wanted))
 }
 
-// testCall returns the Go call for a function, or nil.
-func (t translator) testCall(function string, args []operand, wanted bool) jen.Code {
+// boolFunctionCall returns the Go call for a function, or nil.
+func (t translator) boolFunctionCall(function string, args []operand, wanted bool) jen.Code {
 	switch {
 	case stringTests[function] != "" && hasKinds(args, stringKind, stringKind):
 		return jen.Qual("strings", stringTests[function]).Call(args[0].code, args[1].code)
@@ -206,7 +208,7 @@ func (t translator) testCall(function string, args []operand, wanted bool) jen.C
 			return format.check(args[0].code).code
 		}
 	case function == "unique" && hasKinds(args, listKind) && args[0].item.isScalar():
-		return call("Unique", args[0].code).code
+		return callRules("Unique", args[0].code).code
 	}
 	return nil
 }

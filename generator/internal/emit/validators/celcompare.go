@@ -10,8 +10,8 @@ import (
 	"github.com/dave/jennifer/jen"
 )
 
-// comparisons has, for each CEL operator, the Go operator that holds when it gives true, and when it
-// gives false. Ordering a NaN is an error in CEL, and in Go neither of the two holds.
+// comparisons has, for each CEL operator, the Go operator that holds when CEL gives true, and the one that holds
+// when it gives false. Ordering a NaN is an error in CEL, and in Go neither of the two operators then holds.
 var comparisons = map[string]map[bool]string{
 	operators.Equals:        {true: "==", false: "!="},
 	operators.NotEquals:     {true: "!=", false: "=="},
@@ -25,7 +25,10 @@ func (t translator) comparison(function string, left, right ast.Expr, wanted boo
 	operator := comparisons[function][wanted]
 	if t.checked.GetType(left.ID()).Kind() == types.BoolKind && (operator == "==" || operator == "!=") {
 		equal := operator == "=="
-		return or(and(t.gives(left, true), t.gives(right, equal)), and(t.gives(left, false), t.gives(right, !equal)))
+		return or(
+			and(t.evaluatesTo(left, true), t.evaluatesTo(right, equal)),
+			and(t.evaluatesTo(left, false), t.evaluatesTo(right, !equal)),
+		)
 	}
 	return t.compareOperands(t.operand(left), operator, t.operand(right))
 }
@@ -74,13 +77,13 @@ func (t translator) membership(value, collection ast.Expr, wanted bool) conditio
 	within := t.operand(collection)
 	switch {
 	case within.kind == listKind && within.item.isScalar() && member.fitsTypeOf(within.item.at(jen.Null())):
-		found = is(jen.Qual("slices", "Contains").Call(within.code, member.code))
+		found = conditionOf(jen.Qual("slices", "Contains").Call(within.code, member.code))
 	case within.kind == mapKind && member.fitsTypeOf(within.key.at(jen.Null())):
-		found = call("HasKey", within.code, member.code)
+		found = callRules("HasKey", within.code, member.code)
 	default:
 		return t.limitCoverage(unsupported)
 	}
-	return and(guardsOf(member, within), found.equals(wanted))
+	return and(guardsOf(member, within), found.negatedUnless(wanted))
 }
 
 // asKind converts an integer constant to another kind of number, if that is exact.

@@ -8,7 +8,7 @@ import (
 	"github.com/dave/jennifer/jen"
 )
 
-// operand translates an expression for its value. The result is of noKind if that is not possible.
+// operand translates an expression whose value is needed. If it cannot, the result's kind is noKind.
 func (t translator) operand(e ast.Expr) operand {
 	switch e.Kind() {
 	case ast.LiteralKind:
@@ -21,7 +21,7 @@ func (t translator) operand(e ast.Expr) operand {
 	case ast.SelectKind:
 		return t.selection(e.AsSelect())
 	case ast.ComprehensionKind:
-		return t.mapped(e.AsComprehension())
+		return t.mapMacro(e.AsComprehension())
 	case ast.CallKind:
 		args := t.operands(argumentsOf(e.AsCall()))
 		result := function(e.AsCall().FunctionName(), args)
@@ -50,13 +50,13 @@ func (t translator) selection(s ast.SelectExpr) operand {
 	return result
 }
 
-// mapped translates the macro map from a list to strings or integers, as in "this.map(item, item.id)".
-func (t translator) mapped(loop ast.ComprehensionExpr) operand {
+// mapMacro translates the macro map from a list to strings or integers, as in "this.map(item, item.id)".
+func (t translator) mapMacro(loop ast.ComprehensionExpr) operand {
 	step, list := loop.LoopStep().AsCall(), t.operand(loop.IterRange())
 	if step.FunctionName() != operators.Add || list.kind != listKind || step.Args()[1].AsList().Size() != 1 {
 		return operand{}
 	}
-	inner, parameter, elementGuard := t.enter(loop, list)
+	inner, parameter, elementGuard := t.enterMacro(loop, list)
 	value := inner.operand(step.Args()[1].AsList().Elements()[0]).widened()
 	goType, ok := map[kind]string{stringKind: "string", intKind: "int64", uintKind: "uint64"}[value.kind]
 	if !ok {
@@ -64,11 +64,11 @@ func (t translator) mapped(loop ast.ComprehensionExpr) operand {
 	}
 	guard := list.guard
 	if each := and(elementGuard, value.guard); !each.isAlways() {
-		guard = and(guard, call("Items", list.code, predicate(each, parameter)))
+		guard = and(guard, callRules("Items", list.code, predicate(each, parameter)))
 	}
 	convert := jen.Func().Params(parameter).Id(goType).Values(jen.Return(value.code))
 	at := func(code jen.Code) operand { return operand{kind: value.kind, code: code, bits: value.bits} }
-	return operand{kind: listKind, code: call("Map", list.code, convert).code, guard: guard, item: &element{jen.Id(goType), at}}
+	return operand{kind: listKind, code: callRules("Map", list.code, convert).code, guard: guard, item: &element{jen.Id(goType), at}}
 }
 
 // function translates a call. The guard of the result does not include those of the arguments.
@@ -105,7 +105,7 @@ func index(collection, at operand) operand {
 	case collection.kind == listKind && isConstant && position >= 0 && at.bits < 31:
 		exists = compare(jen.Len(collection.code), ">", at.code)
 	case collection.kind == mapKind && at.fitsTypeOf(collection.key.at(jen.Null())):
-		exists = call("HasKey", collection.code, at.code)
+		exists = callRules("HasKey", collection.code, at.code)
 	default:
 		return operand{}
 	}
@@ -126,7 +126,7 @@ func conversion(name string, o operand) operand {
 	case name == overloads.TypeConvertInt && isInteger && (o.kind == intKind || o.bits < 63):
 		return operand{kind: intKind, code: jen.Int64().Call(o.code), bits: o.bits}
 	case name == overloads.TypeConvertUint && isInteger:
-		return operand{kind: uintKind, code: jen.Uint64().Call(o.code), bits: o.bits, guard: call("AtLeast", o.code, jen.Lit(0))}
+		return operand{kind: uintKind, code: jen.Uint64().Call(o.code), bits: o.bits, guard: callRules("AtLeast", o.code, jen.Lit(0))}
 	}
 	return operand{}
 }
@@ -135,6 +135,7 @@ var arithmeticOperators = map[string]string{
 	operators.Add: "+", operators.Subtract: "-", operators.Multiply: "*", operators.Divide: "/", operators.Modulo: "%",
 }
 
+// arithmetic translates +, -, *, / and %. The guard of the result rules out overflow and division by zero, which are errors in CEL.
 func arithmetic(left operand, operator string, right operand) operand {
 	apply := func(a, b jen.Code) jen.Code { return &jen.Statement{a, jen.Op(operator), b} }
 	switch {
@@ -157,8 +158,9 @@ func arithmetic(left operand, operator string, right operand) operand {
 	switch operator {
 	case "/", "%":
 		// A positive divisor rules out both errors: division by zero, and the overflow of MinInt64 / -1.
-		if result.bits = left.bits; right.constant == nil {
-			result.guard = call("AtLeast", right.code, jen.Lit(1))
+		result.bits = left.bits
+		if right.constant == nil {
+			result.guard = callRules("AtLeast", right.code, jen.Lit(1))
 		} else if !isPositive(right) {
 			return operand{}
 		}
@@ -168,13 +170,14 @@ func arithmetic(left operand, operator string, right operand) operand {
 	default:
 		result.bits = max(left.bits, right.bits) + 1
 	}
+	// A result that may not fit in 64 bits needs a guard at run time.
 	const safeBits = 62
 	if result.bits > safeBits {
 		result.bits = safeBits + 1
-		result.guard = call("NoOverflow", apply(jen.Float64().Call(left.code), jen.Float64().Call(right.code)))
+		result.guard = callRules("NoOverflow", apply(jen.Float64().Call(left.code), jen.Float64().Call(right.code)))
 	}
-	if left.kind == uintKind && operator == "-" {
-		result.guard = call("AtLeast", left.code, right.code)
+	if left.kind == uintKind && operator == "-" { // This overflows only by going below zero.
+		result.guard = callRules("AtLeast", left.code, right.code)
 		result.bits = left.bits
 	}
 	return result
@@ -195,8 +198,8 @@ func timeArithmetic(left operand, operator string, right operand) operand {
 	shift, isConstant := right.constant.(types.Duration)
 	switch {
 	case right.kind == timestampKind:
-		difference := method(left.code, "Sub", right.code) // It saturates, which NoOverflow then sees.
-		guard := and(call("InRange", left.code, right.code), call("NoOverflow", jen.Float64().Call(difference)))
+		difference := method(left.code, "Sub", right.code) // On overflow it gives the greatest duration, which NoOverflow refuses.
+		guard := and(callRules("InRange", left.code, right.code), callRules("NoOverflow", jen.Float64().Call(difference)))
 		return operand{kind: durationKind, code: difference, guard: guard, bits: 63}
 	case right.kind != durationKind:
 		return operand{}
@@ -206,5 +209,5 @@ func timeArithmetic(left operand, operator string, right operand) operand {
 		return operand{}
 	}
 	shifted := method(left.code, "Add", right.code)
-	return operand{kind: timestampKind, code: shifted, guard: call("InRange", left.code, shifted)}
+	return operand{kind: timestampKind, code: shifted, guard: callRules("InRange", left.code, shifted)}
 }

@@ -24,7 +24,7 @@ var (
 
 func (c condition) isAlways() bool { return c.code == nil }
 
-// orTrue returns the code for a place that needs some, even if the condition always holds.
+// orTrue returns the code of c, or "true" if c always holds and so has none.
 func (c condition) orTrue() jen.Code {
 	if c.isAlways() {
 		return jen.True()
@@ -32,24 +32,25 @@ func (c condition) orTrue() jen.Code {
 	return c.code
 }
 
-// is makes a condition of an operand, such as a call.
-func is(operand jen.Code) condition { return condition{code: operand} }
+// conditionOf turns a Go expression of type bool, such as a call, into a condition.
+func conditionOf(operand jen.Code) condition { return condition{code: operand} }
 
-// equals returns c if wanted is true, and otherwise its negation. The code of c has to be an operand.
-func (c condition) equals(wanted bool) condition {
+// negatedUnless returns c if wanted is true, and otherwise its negation.
+// The code of c must be a call or a name, since no parentheses are added.
+func (c condition) negatedUnless(wanted bool) condition {
 	if wanted {
 		return c
 	}
-	return is(jen.Op("!").Add(c.code))
+	return conditionOf(jen.Op("!").Add(c.code))
 }
 
 func compare(left jen.Code, operator string, right jen.Code) condition {
 	return condition{code: &jen.Statement{left, jen.Op(operator), right}}
 }
 
-// call returns a call to a function of package rules.
-func call(function string, arguments ...jen.Code) condition {
-	return is(jen.Qual(rulesPackage, function).Call(arguments...))
+// callRules returns a call to a function of package rules.
+func callRules(function string, arguments ...jen.Code) condition {
+	return conditionOf(jen.Qual(rulesPackage, function).Call(arguments...))
 }
 
 // predicate returns a function literal that returns c.

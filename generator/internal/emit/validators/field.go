@@ -22,7 +22,7 @@ type parts struct{ whole, key, item condition }
 // protovalidate anyway, the field joins that call, since a second call would only add work.
 func (w *writer) field(field *protogen.Field, messageDelegates bool) check {
 	rules, inner := w.rules.Field(field), model.ElementOf(field).Message
-	if rules.Ignored || !rules.Declared && !w.containsRules[inner] {
+	if rules.Ignored || (!rules.Declared && !w.containsRules[inner]) {
 		return check{}
 	}
 	var c check
@@ -36,18 +36,21 @@ func (w *writer) field(field *protogen.Field, messageDelegates bool) check {
 	switch {
 	case b.coverage == complete:
 		valid = w.withNested(rules, own, c.calls)
-	case b.coverage == partial:
+	case b.coverage == partial: // protovalidate gets a second look at a value that the Go code rejects.
 		valid = and(or(w.allParts(field, own), delegate(name)), w.withNested(rules, parts{}, c.calls))
-	case b.coverage == unsupported && mayBeSkipped && !messageDelegates:
+	case b.coverage == unsupported && mayBeSkipped && !messageDelegates: // A call of its own is skipped if the field is unset.
 		valid = and(w.withNested(rules, parts{}, c.calls), delegate(name))
-	default:
-		valid, c.delegated = w.withNested(rules, parts{}, c.calls), []jen.Code{name}
+	default: // The field joins the message's one call to protovalidate.
+		valid = w.withNested(rules, parts{}, c.calls)
+		c.delegated = []jen.Code{name}
 	}
 	if b.coverage <= partial {
-		c.helpers, c.checksInGo = b.usedHelpers, !and(own.whole, own.key, own.item).isAlways()
+		c.helpers = b.usedHelpers
+		c.checksInGo = !and(own.whole, own.key, own.item).isAlways()
 	}
 	if rules.Required {
-		valid, c.checksInGo = and(w.has(jen.Id(receiver), field, true), valid), true
+		valid = and(w.has(jen.Id(receiver), field, true), valid)
+		c.checksInGo = true
 	} else if rules.SkipsUnset {
 		valid = or(w.has(jen.Id(receiver), field, false), valid)
 	}
@@ -92,18 +95,18 @@ func orIgnoredZero(name string, rules *validation.Value, valid condition) condit
 	case !rules.IgnoresZero:
 		return valid
 	case field.Message != nil:
-		return or(valid, call("IsEmpty", value))
+		return or(valid, callRules("IsEmpty", value))
 	case field.Enum != nil && !startsAtZero(field.Enum):
 		return or(valid, compare(jen.Int64().Call(value), "==", jen.Lit(int(field.Enum.Values[0].Desc.Number()))))
 	case field.Desc.Kind() == protoreflect.BytesKind:
-		return or(valid, call("IsZero", jen.Len(value)))
+		return or(valid, callRules("IsZero", jen.Len(value)))
 	default:
-		return or(valid, call("IsZero", value)) // go vet would object to a comparison that valid also makes.
+		return or(valid, callRules("IsZero", value)) // go vet would object to a comparison that valid also makes.
 	}
 }
 
-// withNested adds to own a call for each message in the field, so that one loop serves both.
-// nested has the type of those messages, or is empty if they need no check.
+// withNested combines the field's own conditions with a call that checks each message in it, so that a list
+// or map needs only one loop. nested holds the type of those messages, or is empty if they need no check.
 func (w *writer) withNested(rules *validation.Value, own parts, nested []*protogen.Message) condition {
 	field := rules.Field
 	if len(nested) == 0 {
@@ -112,11 +115,11 @@ func (w *writer) withNested(rules *validation.Value, own parts, nested []*protog
 	function, value := jen.Id(w.functionName(nested[0])), w.get(jen.Id(receiver), field)
 	switch {
 	case rules.Items == nil:
-		return and(own.whole, is(function.Call(value)))
+		return and(own.whole, conditionOf(function.Call(value)))
 	case field.Desc.IsList() && !rules.Items.Declared:
-		return and(own.whole, call("Items", value, function))
+		return and(own.whole, callRules("Items", value, function))
 	}
-	own.item = and(own.item, orIgnoredZero(itemName, rules.Items, is(function.Call(jen.Id(itemName)))))
+	own.item = and(own.item, orIgnoredZero(itemName, rules.Items, conditionOf(function.Call(jen.Id(itemName)))))
 	return w.allParts(field, own)
 }
 
@@ -129,7 +132,7 @@ func (w *writer) allParts(field *protogen.Field, own parts) condition {
 	value, item := w.get(jen.Id(receiver), field), jen.Id(itemName).Add(w.out.TypeOf(model.ElementOf(field)))
 	if field.Desc.IsMap() {
 		key := jen.Id(keyName).Add(w.out.TypeOf(field.Message.Fields[0]))
-		return and(own.whole, call("Pairs", value, predicate(each, key, item)))
+		return and(own.whole, callRules("Pairs", value, predicate(each, key, item)))
 	}
-	return and(own.whole, call("Items", value, predicate(each, item)))
+	return and(own.whole, callRules("Items", value, predicate(each, item)))
 }

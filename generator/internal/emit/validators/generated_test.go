@@ -81,5 +81,5 @@ func TestRandomSchemasAgreeWithProtovalidate(t *testing.T) {
 	m.CopyInternal("randompb")
 	m.Go("vet", "./...")
 	t.Log(m.Go("test", "-vet=off", "-v", "./agree"))
-	t.Log(m.Go("test", "-vet=off", "-v", "-tags=protoopaque", "-run=/hybrid", "./agree"))
+	t.Log(m.Go("test", "-vet=off", "-v", "-tags=protoopaque", "-run=TestAgree/hybrid", "./agree"))
 }

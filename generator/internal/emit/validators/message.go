@@ -13,12 +13,13 @@ import (
 
 // check is the generated code for a message or a field, with what that code needs.
 type check struct {
-	// lines have to hold together.
+	// lines are conditions that all have to hold. Each is written on a line of its own.
 	lines []condition
 	// checksInGo is false if the code only calls protovalidate and the functions of other messages.
 	checksInGo bool
-	calls      []*protogen.Message
-	helpers    []*helper
+	// calls are the messages whose functions the code calls, and helpers the declarations that it uses.
+	calls   []*protogen.Message
+	helpers []*helper
 	// delegated has the arguments to rules.Delegate for the rules that the lines leave out.
 	delegated []jen.Code
 }
@@ -31,10 +32,12 @@ func (c *check) add(other check) {
 	c.delegated = append(c.delegated, other.delegated...)
 }
 
-func delegateAll() check { return check{lines: []condition{call("DelegateAll", jen.Id(receiver))}} }
+func delegateAll() check {
+	return check{lines: []condition{callRules("DelegateAll", jen.Id(receiver))}}
+}
 
 func delegate(parts ...jen.Code) condition {
-	return call("Delegate", append([]jen.Code{jen.Id(receiver)}, parts...)...)
+	return callRules("Delegate", append([]jen.Code{jen.Id(receiver)}, parts...)...)
 }
 
 // message returns the body of a message's function.
@@ -101,9 +104,10 @@ func (w *writer) group(group validation.Group) condition {
 	var arguments []jen.Code
 	for _, field := range group.Fields {
 		has := w.has(jen.Id(receiver), field, true)
-		isSet, arguments = append(isSet, has), append(arguments, has.code)
+		isSet = append(isSet, has)
+		arguments = append(arguments, has.code)
 	}
-	switch count := call("Count", arguments...).code; {
+	switch count := callRules("Count", arguments...).code; {
 	case group.Oneof != nil:
 		return or(isSet...)
 	case group.Required:

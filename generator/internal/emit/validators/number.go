@@ -30,9 +30,9 @@ func (b *builder) numberRule(s subject, r validation.Rule) condition {
 		if s.field.Enum != nil {
 			code, goType = jen.Int32().Call(code), "int32"
 		}
-		return b.among(code, goType, convertArguments(r, b.numberText)).equals(r.Name == "in")
+		return b.inSet(code, goType, convertArguments(r, b.numberText)).negatedUnless(r.Name == "in")
 	case "finite":
-		return call("Finite", s.code)
+		return callRules("Finite", s.code)
 	case "defined_only":
 		return b.defined(s.code, s.field.Enum)
 	}
@@ -95,7 +95,7 @@ func (b *builder) defined(code jen.Code, enum *protogen.Enum) condition {
 	for i, number := range numbers {
 		constants[i] = strconv.Itoa(number)
 	}
-	return b.among(jen.Int32().Call(code), "int32", constants)
+	return b.inSet(jen.Int32().Call(code), "int32", constants)
 }
 
 func convertArguments[T any](r validation.Rule, convert func(protoreflect.Value) T) []T {
@@ -106,9 +106,9 @@ func convertArguments[T any](r validation.Rule, convert func(protoreflect.Value)
 	return converted
 }
 
-// among returns the condition that code, of type goType, equals one of the constants.
+// inSet returns the condition that code, of type goType, equals one of the constants.
 // It declares a switch, which the compiler turns into a binary search or a jump table.
-func (b *builder) among(code jen.Code, goType string, constants []string) condition {
+func (b *builder) inSet(code jen.Code, goType string, constants []string) condition {
 	seen := map[string]bool{}
 	cases := strings.Join(slices.DeleteFunc(constants, func(constant string) bool {
 		repeated := seen[constant]
@@ -125,5 +125,5 @@ func (b *builder) among(code jen.Code, goType string, constants []string) condit
 			jen.Return(jen.False()),
 		)
 	})
-	return is(isMember.Call(code))
+	return conditionOf(isMember.Call(code))
 }

@@ -18,8 +18,8 @@ type subject struct {
 	rules *validation.Value
 }
 
-// through returns the subject that a method of s returns.
-func (s subject) through(name string) subject {
+// viaMethod returns s with a call to one of its methods, such as AsTime, as its code.
+func (s subject) viaMethod(name string) subject {
 	s.code = method(s.code, name)
 	return s
 }
@@ -50,16 +50,16 @@ func (b *builder) standardRules(s subject) condition {
 	}
 	switch s.rules.Type {
 	case "timestamp":
-		return and(is(method(s.code, "IsValid")), s.through("AsTime").eachRule(b.timestampRule))
+		return and(conditionOf(method(s.code, "IsValid")), s.viaMethod("AsTime").eachRule(b.timestampRule))
 	case "duration":
-		return and(is(method(s.code, "IsValid")), s.through("AsDuration").eachRule(b.durationRule))
+		return and(conditionOf(method(s.code, "IsValid")), s.viaMethod("AsDuration").eachRule(b.durationRule))
 	case "field_mask":
-		return and(notNil, s.through("GetPaths").eachRule(b.fieldMaskRule))
+		return and(notNil, s.viaMethod("GetPaths").eachRule(b.fieldMaskRule))
 	case "any":
-		return s.through("GetTypeUrl").eachRule(b.stringRule)
+		return s.viaMethod("GetTypeUrl").eachRule(b.stringRule)
 	}
 	if wrapper := s.field.Message; wrapper != nil {
-		s = s.through("GetValue")
+		s = s.viaMethod("GetValue")
 		s.field = wrapper.Fields[0]
 	}
 	switch s.rules.Type {
@@ -85,9 +85,9 @@ func (b *builder) collectionRule(s subject, r validation.Rule) condition {
 		case s.field.Message != nil:
 			return b.limitCoverage(unsupported)
 		case s.field.Desc.Kind() == protoreflect.BytesKind:
-			return call("UniqueBytes", s.code)
+			return callRules("UniqueBytes", s.code)
 		}
-		return call("Unique", s.code)
+		return callRules("Unique", s.code)
 	}
 	return b.limitCoverage(unknown)
 }
@@ -100,7 +100,7 @@ func (b *builder) length(s subject, r validation.Rule) condition {
 
 // size returns a limit on length as a constant that is an int on every platform.
 func (b *builder) size(r validation.Rule) jen.Code {
-	// Nothing in a message is longer than MaxInt32, so a greater maximum is as good as that.
+	// Nothing in a message is longer than MaxInt32, so a greater maximum can be lowered to that. A greater minimum cannot.
 	if r.Argument().Uint() > math.MaxInt32 && !strings.HasPrefix(string(r.Name), "max_") {
 		b.limitCoverage(unknown)
 	}

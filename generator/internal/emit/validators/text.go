@@ -10,7 +10,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
-// format is the function of package rules that checks a well-known string.
+// format names the function of package rules that checks a well-known kind of string, and for IP addresses its version argument.
 type format struct {
 	function, version string
 	coverage          coverage
@@ -46,21 +46,21 @@ var formats = map[protoreflect.Name]format{
 func (b *builder) stringRule(s subject, r validation.Rule) condition {
 	switch r.Name {
 	case "len":
-		return call("Len", s.code, b.size(r))
+		return callRules("Len", s.code, b.size(r))
 	case "min_len":
-		return call("MinLen", s.code, b.size(r))
+		return callRules("MinLen", s.code, b.size(r))
 	case "max_len":
-		return call("MaxLen", s.code, b.size(r))
+		return callRules("MaxLen", s.code, b.size(r))
 	case "len_bytes", "min_bytes", "max_bytes":
 		return b.length(s, r)
 	case "const":
 		return compare(s.code, "==", jen.Id(quote(r.Argument())))
 	case "in", "not_in":
-		return b.among(s.code, "string", convertArguments(r, quote)).equals(r.Name == "in")
+		return b.inSet(s.code, "string", convertArguments(r, quote)).negatedUnless(r.Name == "in")
 	case "prefix", "suffix", "contains", "not_contains":
 		return search("strings", r, s.code, jen.Id(quote(r.Argument())))
 	case "pattern":
-		return is(method(b.pattern(r.Argument().String()), "MatchString", s.code))
+		return conditionOf(method(b.pattern(r.Argument().String()), "MatchString", s.code))
 	}
 	format, ok := formats[r.Name]
 	if !ok {
@@ -72,9 +72,9 @@ func (b *builder) stringRule(s subject, r validation.Rule) condition {
 
 func (f format) check(text jen.Code) condition {
 	if f.version != "" {
-		return call(f.function, text, jen.Qual(rulesPackage, f.version))
+		return callRules(f.function, text, jen.Qual(rulesPackage, f.version))
 	}
-	return call(f.function, text)
+	return callRules(f.function, text)
 }
 
 func (b *builder) bytesRule(s subject, r validation.Rule) condition {
@@ -82,20 +82,20 @@ func (b *builder) bytesRule(s subject, r validation.Rule) condition {
 	case "len", "min_len", "max_len":
 		return b.length(s, r)
 	case "ip":
-		return call("HasSize", s.code, jen.Lit(4), jen.Lit(16))
+		return callRules("HasSize", s.code, jen.Lit(4), jen.Lit(16))
 	case "ipv4":
-		return call("HasSize", s.code, jen.Lit(4))
+		return callRules("HasSize", s.code, jen.Lit(4))
 	case "ipv6", "uuid":
-		return call("HasSize", s.code, jen.Lit(16))
+		return callRules("HasSize", s.code, jen.Lit(16))
 	case "const":
 		return compare(jen.String().Call(s.code), "==", jen.Id(quote(r.Argument())))
 	case "in", "not_in":
-		return b.among(s.code, "[]byte", convertArguments(r, quote)).equals(r.Name == "in")
+		return b.inSet(s.code, "[]byte", convertArguments(r, quote)).negatedUnless(r.Name == "in")
 	case "prefix", "suffix", "contains":
 		return search("bytes", r, s.code, jen.Index().Byte().Call(jen.Id(quote(r.Argument()))))
 	case "pattern":
 		matches := method(b.pattern(r.Argument().String()), "Match", s.code)
-		return and(is(jen.Qual("unicode/utf8", "Valid").Call(s.code)), is(matches))
+		return and(conditionOf(jen.Qual("unicode/utf8", "Valid").Call(s.code)), conditionOf(matches))
 	}
 	return b.limitCoverage(unknown)
 }
@@ -106,13 +106,13 @@ var searchFunctions = map[protoreflect.Name]string{
 
 // search returns the condition for a rule that looks for part in text, with package strings or bytes.
 func search(library string, r validation.Rule, text, part jen.Code) condition {
-	return is(jen.Qual(library, searchFunctions[r.Name]).Call(text, part)).equals(r.Name != "not_contains")
+	return conditionOf(jen.Qual(library, searchFunctions[r.Name]).Call(text, part)).negatedUnless(r.Name != "not_contains")
 }
 
 // pattern returns code that gives the compiled regular expression.
 func (b *builder) pattern(expression string) jen.Code {
 	return b.helper("pattern", expression, func(name string) jen.Code {
-		return jen.Var().Id(name).Op("=").Add(call("Pattern", jen.Id(quoteText(expression))).code)
+		return jen.Var().Id(name).Op("=").Add(callRules("Pattern", jen.Id(quoteText(expression))).code)
 	}).Call()
 }
 

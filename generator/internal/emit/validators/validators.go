@@ -21,7 +21,8 @@ const rulesPackage = gofile.Impl + "/rules"
 
 // writer emits the validators of one file.
 type writer struct {
-	out   *gofile.File
+	out *gofile.File
+	// home is the Go package of the file.
 	home  protogen.GoImportPath
 	rules *validation.Reader
 	// containsRules holds the messages that have a rule, or can contain a message that does.
@@ -67,7 +68,8 @@ func RequirePGV(out *gofile.File, file *model.File) {
 		}
 	}
 	if len(messages) > 0 {
-		out.Doc("If this does not compile, run protoc-gen-validate on these messages. Their rules are checked by the code that it generates.")
+		out.Doc("If this does not compile, run protoc-gen-validate on these messages.\n" +
+			"Their rules are checked by the code that it generates.")
 		out.Var().Defs(messages...)
 	}
 }
@@ -80,15 +82,15 @@ func (w *writer) emitVariables(payloads, messages []*protogen.Message) {
 	var variables []jen.Code
 	var hasFingerprint bool
 	for _, payload := range payloads {
-		sum := func() jen.Code {
+		fingerprintOfPayload := func() jen.Code {
 			hasFingerprint = true
 			return jen.Id(fmt.Sprintf("%#016x", fingerprint.Of(payload.Desc)))
 		}
 		validator := jen.New(jen.Qual(gofile.Impl, "NoRules"))
 		if w.containsRules[payload] {
-			validator = jen.Qual(rulesPackage, "New").Call(sum(), jen.Id(w.functionName(payload)))
+			validator = jen.Qual(rulesPackage, "New").Call(fingerprintOfPayload(), jen.Id(w.functionName(payload)))
 		} else if mayGainRules[payload] {
-			validator = jen.Qual(rulesPackage, "IfChanged").Call(sum())
+			validator = jen.Qual(rulesPackage, "IfChanged").Call(fingerprintOfPayload())
 		}
 		if containsPGV[payload] {
 			validator = jen.Qual(gofile.Impl, "WithPGV").Call(validator)
@@ -113,7 +115,7 @@ func (w *writer) emitFunctions(payloads, messages []*protogen.Message) {
 		}
 	}
 	// Where Go code would check nothing, one call to protovalidate is faster than one for each nested message.
-	worthGenerating := model.Containing(messages, func(message *protogen.Message) bool { return checks[message].checksInGo })
+	hasChecksInGo := model.Containing(messages, func(message *protogen.Message) bool { return checks[message].checksInGo })
 
 	emitted := map[*protogen.Message]bool{}
 	for pending := slices.Clone(payloads); len(pending) > 0; pending = pending[1:] {
@@ -123,7 +125,7 @@ func (w *writer) emitFunctions(payloads, messages []*protogen.Message) {
 		}
 		emitted[message] = true
 		body := checks[message]
-		if !worthGenerating[message] {
+		if !hasChecksInGo[message] {
 			body = delegateAll()
 		}
 		w.emitFunction(message, body)

@@ -23,7 +23,7 @@ func (b *builder) timestampRule(s subject, r validation.Rule) condition {
 	case "gt_now":
 		return compareTimes(s.code, ">=", now())
 	case "within":
-		return call("Within", s.code, jen.Id(b.duration(r.Argument())))
+		return callRules("Within", s.code, jen.Id(b.duration(r.Argument())))
 	}
 	return b.limitCoverage(unknown)
 }
@@ -46,7 +46,7 @@ func (b *builder) durationRule(s subject, r validation.Rule) condition {
 			return compare(s.code, boundOperators[r.Name], jen.Id(b.duration(r.Argument())))
 		})
 	case "in", "not_in":
-		return b.among(jen.Int64().Call(s.code), "int64", convertArguments(r, b.duration)).equals(r.Name == "in")
+		return b.inSet(jen.Int64().Call(s.code), "int64", convertArguments(r, b.duration)).negatedUnless(r.Name == "in")
 	}
 	return b.limitCoverage(unknown)
 }
@@ -71,7 +71,7 @@ func nanoseconds(d time.Duration) string {
 func (b *builder) fieldMaskRule(s subject, r validation.Rule) condition {
 	countUnderArguments := func() jen.Code {
 		roots := convertArguments(r, func(root protoreflect.Value) jen.Code { return jen.Lit(root.String()) })
-		return call("PathsUnder", s.code, jen.List(roots...)).code
+		return callRules("PathsUnder", s.code, jen.List(roots...)).code
 	}
 	switch r.Name {
 	case "const":
@@ -79,7 +79,7 @@ func (b *builder) fieldMaskRule(s subject, r validation.Rule) condition {
 		for _, path := range r.Argument().Message().Interface().(*fieldmaskpb.FieldMask).GetPaths() {
 			arguments = append(arguments, jen.Lit(path))
 		}
-		return call("PathsEqual", arguments...)
+		return callRules("PathsEqual", arguments...)
 	case "in":
 		return compare(countUnderArguments(), "==", jen.Len(s.code))
 	case "not_in":

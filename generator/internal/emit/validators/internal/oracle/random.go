@@ -13,12 +13,14 @@ import (
 
 // Strings are valid and nearly valid values for the rules on strings.
 var Strings = []string{
-	"", "a", "ab", "abc", "abcd", "ABC", "é", "éé", "日本語", "😀😀", "\xff", "a\xffb", "a\n", "a\x00", "a\tb", "a,b", ":path", "a.b", ".a.b", "a.b.c", "ab.", "1",
-	"\x01\x02\x03\x04", "0123456789abcdef", "123e4567-e89b-12d3-A456-426614174000", "123e4567e89b12d3A456426614174000", "01ARZ3NDEKTSV4RRFFQ69G5FAV",
-	"ann@example.com", "a.b+c@x-y.example", "a@1", "example.com.", "a-.com", "a.1", strings.Repeat("a", 63) + ".b", strings.Repeat("abc.", 63) + "a",
-	"10.0.0.1", "10.0.0.01", "::1", "::ffff:10.0.0.1", "fe80::1%eth0", "1:2:3:4:5:6:7:8", "1:2:3:4:5:6:7::", "10.0.0.0/8", "10.0.0.1/8", "2001:db8::/32", "::1/128", "::1/64",
-	"example.com:80", "10.0.0.1:0", "[::1]:65535", "[fe80::1%eth0]:80", "a:080", "https://example.com:8/a/b%20c?d=e/f?#g", "https://u:p@example.com/", "http://[::1]/",
-	"http://a%41/", "urn:isbn:1", "mailto:a@b", "file:///a", "//host/a", "/a:b", "../a?b#c", "type.googleapis.com/a.B",
+	"", "a", "ab", "abc", "abcd", "ABC", "é", "éé", "日本語", "😀😀", "\xff", "a\xffb", "a\n", "a\x00", "a\tb", "a,b", ":path",
+	"a.b", ".a.b", "a.b.c", "ab.", "1", "\x01\x02\x03\x04", "0123456789abcdef", "123e4567-e89b-12d3-A456-426614174000",
+	"123e4567e89b12d3A456426614174000", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "ann@example.com", "a.b+c@x-y.example", "a@1",
+	"example.com.", "a-.com", "a.1", strings.Repeat("a", 63) + ".b", strings.Repeat("abc.", 63) + "a", "10.0.0.1",
+	"10.0.0.01", "::1", "::ffff:10.0.0.1", "fe80::1%eth0", "1:2:3:4:5:6:7:8", "1:2:3:4:5:6:7::", "10.0.0.0/8", "10.0.0.1/8",
+	"2001:db8::/32", "::1/128", "::1/64", "example.com:80", "10.0.0.1:0", "[::1]:65535", "[fe80::1%eth0]:80", "a:080",
+	"https://example.com:8/a/b%20c?d=e/f?#g", "https://u:p@example.com/", "http://[::1]/", "http://a%41/", "urn:isbn:1",
+	"mailto:a@b", "file:///a", "//host/a", "/a:b", "../a?b#c", "type.googleapis.com/a.B",
 }
 
 var (

@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"strings"
@@ -13,7 +13,7 @@ import (
 
 // Builder makes schemas that share one set of definitions.
 type Builder struct {
-	// Definitions has the messages that the schemas so far refer to.
+	// Definitions holds every message that a schema built so far refers to.
 	Definitions Object[*Schema]
 
 	rules     *constraint.Index
@@ -37,14 +37,16 @@ func (b *Builder) Define(event *model.Event) *Schema {
 // Event returns the schema of a whole event in structured mode.
 func (b *Builder) Event(event *model.Event) *Schema {
 	s := attributes(event, attributeInJSON)
-	s.Title, s.Description, s.Deprecated = event.Label(), model.Prose(event.Message.Comments), model.IsDeprecated(event.Message.Desc)
+	s.Title = event.Label()
+	s.Description = model.Prose(event.Message.Comments)
+	s.Deprecated = model.IsDeprecated(event.Message.Desc)
 	s.Properties.Add("data", b.value(b.rules.Payload(event.Payload)))
 	s.Properties.Add("data_base64", &Schema{
 		Type: "string", ContentEncoding: "base64",
 		Description: "The payload as a binary protobuf " + string(event.Payload.Desc.FullName()) + ", in place of data.",
 	})
 	if len(event.Payload.Fields) > 0 {
-		s.OneOf = []*Schema{having("data"), having("data_base64")}
+		s.OneOf = []*Schema{requiring("data"), requiring("data_base64")}
 	}
 	return s
 }
@@ -74,14 +76,15 @@ func attributes(event *model.Event, valueOf func(ceattr.Kind) *Schema) *Schema {
 	s := &Schema{Type: "object", Required: []string{"specversion", "type", "id", "source"}}
 	add := func(name string, kind ceattr.Kind, description, template string) *Schema {
 		value := valueOf(kind)
-		if value.Description = description; template != "" {
+		value.Description = description
+		if template != "" {
 			value.Description = paragraphs(description, "Senders write: "+template)
 		}
 		s.Properties.Add(name, value)
 		return value
 	}
-	s.Properties.Add("specversion", oneOfTexts("1.0"))
-	s.Properties.Add("type", oneOfTexts(event.Types()...))
+	s.Properties.Add("specversion", stringEnum("1.0"))
+	s.Properties.Add("type", stringEnum(event.Types()...))
 	add("id", ceattr.KindString, "", event.ID.Text)
 	add("source", ceattr.KindURIRef, "", event.Source.Text)
 	add("subject", ceattr.KindString, "", event.Subject.Text)
@@ -91,7 +94,8 @@ func attributes(event *model.Event, valueOf func(ceattr.Kind) *Schema) *Schema {
 	for _, x := range event.AllExtensions() {
 		value := add(x.Name, x.Kind, x.Description, x.Value.Text)
 		if x.Required {
-			s.Required, value.MinLength = append(s.Required, x.Name), new(int64(1))
+			s.Required = append(s.Required, x.Name)
+			value.MinLength = new(int64(1))
 		} else {
 			value.MinLength = nil // An empty attribute counts as unset.
 		}
@@ -100,7 +104,8 @@ func attributes(event *model.Event, valueOf func(ceattr.Kind) *Schema) *Schema {
 	return s
 }
 
-// attributeInJSON also accepts a boolean or an integer as text, since it loses its type on a trip through a header.
+// attributeInJSON returns the schema of an attribute in structured mode. A boolean or an integer
+// may also be a string, since it loses its type when an event is forwarded through headers.
 func attributeInJSON(kind ceattr.Kind) *Schema {
 	switch kind {
 	case ceattr.KindBoolean:
@@ -111,12 +116,12 @@ func attributeInJSON(kind ceattr.Kind) *Schema {
 	return attributeAsText(kind)
 }
 
-// attributeAsText accepts the canonical strings of an attribute type.
+// attributeAsText returns the schema of an attribute in its canonical string form, as in a header.
 func attributeAsText(kind ceattr.Kind) *Schema {
 	s := &Schema{Type: "string", MinLength: new(int64(1))}
 	switch kind {
 	case ceattr.KindBoolean:
-		return oneOfTexts("true", "false")
+		return stringEnum("true", "false")
 	case ceattr.KindInteger:
 		return &Schema{Type: "string", Pattern: "^-?(0|[1-9][0-9]{0,9})$"}
 	case ceattr.KindBinary:

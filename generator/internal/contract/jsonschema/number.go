@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"fmt"
@@ -11,8 +11,9 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
+// integers returns a schema for each span of allowed integers, written as JSON numbers.
 func integers(allowed constraint.Set) []*Schema {
-	// Beyond 2^53 many validators would round a bound, so it is left to the string form.
+	// Many validators would round a bound beyond 2^53, so such a bound is checked only on the string form.
 	bound := func(n *big.Int) jsontext.Value {
 		if n.BitLen() > 53 {
 			return nil
@@ -26,9 +27,10 @@ func integers(allowed constraint.Set) []*Schema {
 	return choices
 }
 
+// floats returns a schema for each span of allowed numbers, and one for the strings that stand for NaN and the infinities.
 func floats(v *constraint.Value, allowed constraint.Set) []*Schema {
 	infinities := v.Type.Domain()[0]
-	// bound chooses between "at least 5e-324" and "more than 0".
+	// bound writes one end of a span in its shorter form: "more than 0" rather than "at least 5e-324".
 	bound := func(last *big.Int, outward int64) (inclusive, exclusive jsontext.Value) {
 		next := v.At(new(big.Int).Add(last, big.NewInt(outward)))
 		if math.IsInf(v.At(last).Float(), 0) || math.IsInf(next.Float(), 0) {
@@ -60,14 +62,14 @@ func floats(v *constraint.Value, allowed constraint.Set) []*Schema {
 		names = append(names, "NaN")
 	}
 	if names != nil {
-		choices = append(choices, oneOfTexts(names...))
+		choices = append(choices, stringEnum(names...))
 	}
 	return choices
 }
 
-// decimals matches the allowed integers written as strings. No sender can exceed the
-// limits of the type itself, so for those only the length is checked.
-func decimals(allowed constraint.Set, t constraint.Type) *Schema {
+// integerStrings returns a schema for the allowed integers, written as decimal strings. No sender can exceed the
+// limits of the type itself, so the pattern leaves those out, and only the string's length is limited.
+func integerStrings(allowed constraint.Set, t constraint.Type) *Schema {
 	domain := t.Domain()[0]
 	magnitudes := func(low, high, limit *big.Int) string {
 		if high.CmpAbs(limit) == 0 {
@@ -76,7 +78,7 @@ func decimals(allowed constraint.Set, t constraint.Type) *Schema {
 		return digitsBetween(new(big.Int).Abs(low).String(), new(big.Int).Abs(high).String())
 	}
 	var choices []string
-	for _, span := range allowed.And(constraint.Between(math.MinInt64, -1)) {
+	for _, span := range allowed.Intersect(constraint.Between(math.MinInt64, -1)) {
 		choices = append(choices, "-("+magnitudes(span.High, span.Low, domain.Low)+")")
 	}
 	if allowed.Has(0) {
@@ -86,36 +88,38 @@ func decimals(allowed constraint.Set, t constraint.Type) *Schema {
 		choices = append(choices, magnitudes(span.Low, span.High, domain.High))
 	}
 	if choices == nil {
-		return nothing()
+		return rejectAll()
 	}
 	longest := int64(max(len(domain.Low.String()), len(domain.High.String())))
 	return &Schema{Type: "string", MaxLength: &longest, Pattern: "^(" + strings.Join(choices, "|") + ")$"}
 }
 
-// digitsBetween returns alternatives that match the positive numbers from low to high. An empty high is no limit.
+// digitsBetween returns a regular expression for the positive numbers from low to high. An empty high means no limit.
 func digitsBetween(low, high string) string {
 	if len(low) == len(high) {
-		return strings.Join(sameWidth(low, high), "|")
+		return strings.Join(digitsOfSameLength(low, high), "|")
 	}
 	var choices []string
-	whole := len(low) // From this many digits on, every number is at least low.
+	fullLength := len(low) // Every number with this many digits, or more, is at least low.
 	if strings.TrimRight(low, "0") != "1" {
-		choices, whole = sameWidth(low, strings.Repeat("9", len(low))), whole+1
+		choices = digitsOfSameLength(low, strings.Repeat("9", len(low)))
+		fullLength++
 	}
 	if high == "" {
-		return strings.Join(append(choices, "[1-9]"+repeated("[0-9]", whole-1, -1)), "|")
+		return strings.Join(append(choices, "[1-9]"+repeated("[0-9]", fullLength-1, -1)), "|")
 	}
-	if whole < len(high) {
-		choices = append(choices, "[1-9]"+repeated("[0-9]", whole-1, len(high)-2))
+	if fullLength < len(high) {
+		choices = append(choices, "[1-9]"+repeated("[0-9]", fullLength-1, len(high)-2))
 	}
-	return strings.Join(append(choices, sameWidth("1"+strings.Repeat("0", len(high)-1), high)...), "|")
+	return strings.Join(append(choices, digitsOfSameLength("1"+strings.Repeat("0", len(high)-1), high)...), "|")
 }
 
-func sameWidth(low, high string) []string {
+// digitsOfSameLength returns patterns that together match the numbers from low to high, which have equally many digits.
+func digitsOfSameLength(low, high string) []string {
 	if low == high {
 		return []string{low}
 	}
-	behind := func(digit byte, patterns []string) []string {
+	withFirstDigit := func(digit byte, patterns []string) []string {
 		for i := range patterns {
 			patterns[i] = string(digit) + patterns[i]
 		}
@@ -123,14 +127,18 @@ func sameWidth(low, high string) []string {
 	}
 	first, last, rest := low[0], high[0], len(low)-1
 	if first == last {
-		return behind(first, sameWidth(low[1:], high[1:]))
+		return withFirstDigit(first, digitsOfSameLength(low[1:], high[1:]))
 	}
 	var choices []string
-	if zeros := strings.Repeat("0", rest); high[1:] != strings.Repeat("9", rest) {
-		choices, last = behind(last, sameWidth(zeros, high[1:])), last-1
+	// The highest and the lowest first digit get patterns of their own, unless any digits may follow them.
+	zeros, nines := strings.Repeat("0", rest), strings.Repeat("9", rest)
+	if high[1:] != nines {
+		choices = withFirstDigit(last, digitsOfSameLength(zeros, high[1:]))
+		last--
 	}
-	if nines := strings.Repeat("9", rest); low[1:] != strings.Repeat("0", rest) {
-		choices, first = append(choices, behind(first, sameWidth(low[1:], nines))...), first+1
+	if low[1:] != zeros {
+		choices = append(choices, withFirstDigit(first, digitsOfSameLength(low[1:], nines))...)
+		first++
 	}
 	if first <= last {
 		choices = append(choices, fmt.Sprintf("[%c-%c]", first, last)+repeated("[0-9]", rest, rest))

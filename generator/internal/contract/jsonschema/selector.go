@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"slices"
@@ -21,7 +21,7 @@ func requireSelector(s *Schema, event *model.Event) {
 		if property.name != name {
 			continue
 		}
-		property.value.Enum = oneOfTexts(equals).Enum
+		property.value.Enum = stringEnum(equals).Enum
 		if property.value.Type != "string" { // It is a boolean or an integer, which JSON writes without quotes.
 			property.value.Enum = append(property.value.Enum, jsontext.Value(equals))
 		}

@@ -1,6 +1,6 @@
-// Package eventschema builds JSON Schemas for events in the CloudEvents JSON
-// format. It uses only keywords that draft 7, which AsyncAPI builds on, shares with 2020-12.
-package eventschema
+// Package jsonschema builds JSON Schemas for events in the CloudEvents JSON format. AsyncAPI
+// embeds them and builds on draft 7, so they use only the keywords that draft 7 shares with 2020-12.
+package jsonschema
 
 import (
 	"github.com/go-json-experiment/json"
@@ -82,35 +82,39 @@ func Marshal(document any) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-func nothing() *Schema { return &Schema{Not: &Schema{}} }
+func rejectAll() *Schema { return &Schema{Not: &Schema{}} }
 
 func anyOf(choices ...*Schema) *Schema {
 	switch len(choices) {
 	case 0:
-		return nothing()
+		return rejectAll()
 	case 1:
 		return choices[0]
 	}
 	return &Schema{AnyOf: choices}
 }
 
-func oneOfTexts(texts ...string) *Schema {
+// stringEnum returns a schema that accepts only the given strings.
+func stringEnum(texts ...string) *Schema {
 	if len(texts) == 0 {
-		return nothing()
+		return rejectAll()
 	}
-	s, seen := &Schema{Type: "string"}, map[string]bool{}
+	s := &Schema{Type: "string"}
+	seen := map[string]bool{}
 	for _, text := range texts {
-		if quoted, _ := jsontext.AppendQuote(nil, text); !seen[text] { // The only error is for invalid UTF-8, which is replaced.
-			s.Enum, seen[text] = append(s.Enum, quoted), true
+		if !seen[text] {
+			seen[text] = true
+			quoted, _ := jsontext.AppendQuote(nil, text) // The only error is for invalid UTF-8, which is replaced.
+			s.Enum = append(s.Enum, quoted)
 		}
 	}
 	return s
 }
 
-func having(name string) *Schema { return &Schema{Required: []string{name}} }
+func requiring(name string) *Schema { return &Schema{Required: []string{name}} }
 
-// match adds a pattern, of which one schema object can hold only one.
-func (s *Schema) match(pattern string) {
+// addPattern makes s require a pattern. A schema has room for one, so further ones go in allOf.
+func (s *Schema) addPattern(pattern string) {
 	if s.Pattern == "" {
 		s.Pattern = pattern
 	} else if pattern != "" {
@@ -118,7 +122,8 @@ func (s *Schema) match(pattern string) {
 	}
 }
 
-func (s *Schema) refuse(other *Schema) {
+// exclude makes s reject the values that other accepts.
+func (s *Schema) exclude(other *Schema) {
 	if s.Not == nil {
 		s.Not = other
 	} else {

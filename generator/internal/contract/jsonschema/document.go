@@ -1,4 +1,3 @@
-// Package jsonschema writes JSON Schemas for a schema's events in the CloudEvents JSON format.
 package jsonschema
 
 import (
@@ -7,44 +6,43 @@ import (
 	"strings"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/eventschema"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
 )
 
 const (
-	dialect = "https://json-schema.org/draft/2020-12/schema"
-	home    = "#/$defs/"
+	dialect           = "https://json-schema.org/draft/2020-12/schema"
+	definitionsPrefix = "#/$defs/"
 )
 
 // Document returns one schema that accepts any of the events.
 func Document(schema *model.Schema, title string) ([]byte, error) {
-	builder := eventschema.NewBuilder(constraint.NewIndex(schema), home)
-	root := &eventschema.Schema{Dialect: dialect, Title: title}
+	builder := NewBuilder(constraint.NewIndex(schema), definitionsPrefix)
+	root := &Schema{Dialect: dialect, Title: title}
 	for _, event := range schema.Events() {
 		root.OneOf = append(root.OneOf, builder.Define(event))
 	}
 	root.Definitions = builder.Definitions
-	return eventschema.Marshal(root)
+	return Marshal(root)
 }
 
 // Files returns a self-contained schema for each event, by a file name made from its type and selector.
 func Files(schema *model.Schema) (map[string]string, error) {
 	rules := constraint.NewIndex(schema)
-	sameButForCase := map[string]int{}
+	namesIgnoringCase := map[string]int{}
 	for _, event := range schema.Events() {
-		sameButForCase[strings.ToLower(fileName(event, url.QueryEscape))]++
+		namesIgnoringCase[strings.ToLower(fileName(event, url.QueryEscape))]++
 	}
 	files := map[string]string{}
 	for _, event := range schema.Events() {
-		builder := eventschema.NewBuilder(rules, home)
+		builder := NewBuilder(rules, definitionsPrefix)
 		root := builder.Event(event)
 		root.Dialect, root.Definitions = dialect, builder.Definitions
-		text, err := eventschema.Marshal(root)
+		text, err := Marshal(root)
 		if err != nil {
 			return nil, err
 		}
 		name := fileName(event, url.QueryEscape)
-		if sameButForCase[strings.ToLower(name)] > 1 {
+		if namesIgnoringCase[strings.ToLower(name)] > 1 {
 			name = fileName(event, escapeCapitals)
 		}
 		files[name] = string(text)
@@ -59,7 +57,8 @@ func fileName(event *model.Event, escape func(string) string) string {
 	return escape(event.Type) + ".schema.json"
 }
 
-// escapeCapitals also percent-encodes capital letters, since macOS and Windows take names that differ only in case for one file.
+// escapeCapitals is like [url.QueryEscape], but also percent-encodes capital letters.
+// On macOS and Windows, names that differ only in case are the same file.
 func escapeCapitals(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {

@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"math"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/model"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/validation"
 )
 
 // message defines a message, once, and returns a reference to it.
@@ -18,15 +19,15 @@ func (b *Builder) message(message *protogen.Message) *Schema {
 		b.defined[message] = true
 		s := &Schema{Type: "object", Deprecated: model.IsDeprecated(message.Desc)}
 		b.Definitions.Add(name, s)
-		s.Description = describe(message.Comments, constraint.Written(message))
+		s.Description = describe(message.Comments, validation.WrittenCEL(message))
 		for _, field := range message.Fields {
 			s.Properties.Add(field.Desc.JSONName(), b.field(field))
 			if !b.rules.MayBeAbsent(field) {
 				s.Required = append(s.Required, field.Desc.JSONName())
 			}
 		}
-		for _, group := range constraint.Groups(message) {
-			s.AllOf = append(s.AllOf, exclusive(group))
+		for _, group := range validation.Groups(message) {
+			s.AllOf = append(s.AllOf, groupSchema(group))
 		}
 	}
 	return &Schema{Ref: b.refPrefix + name}
@@ -39,10 +40,11 @@ func describe(comments protogen.CommentSet, rules []string) string {
 	return paragraphs(model.Prose(comments), "Rules: "+strings.Join(rules, "; "))
 }
 
-func exclusive(group constraint.Group) *Schema {
+// groupSchema accepts an object with at most one field of the group, or exactly one if the group is required.
+func groupSchema(group validation.Group) *Schema {
 	var each []*Schema
 	for _, field := range group.Fields {
-		each = append(each, having(field.Desc.JSONName()))
+		each = append(each, requiring(field.Desc.JSONName()))
 	}
 	if group.Required {
 		return &Schema{OneOf: each}
@@ -90,22 +92,23 @@ func (b *Builder) value(v *constraint.Value) *Schema {
 }
 
 func (b *Builder) collection(v *constraint.Value) *Schema {
-	s, empty := &Schema{}, &Schema{}
+	var s, empty *Schema
 	minimum, maximum := limits(v.Length)
 	if minimum == nil && !b.rules.MayBeAbsent(v.Field) {
 		minimum = new(int64(1))
 	}
 	if v.Type == constraint.Map {
-		s.Type, s.MinProperties, s.MaxProperties, s.AdditionalProperties = "object", minimum, maximum, b.value(v.Items)
-		empty.Type, empty.MaxProperties = "object", new(int64(0))
+		s = &Schema{Type: "object", MinProperties: minimum, MaxProperties: maximum, AdditionalProperties: b.value(v.Items)}
+		empty = &Schema{Type: "object", MaxProperties: new(int64(0))}
 		if v.Keys.Type != constraint.String || len(v.Keys.Written) > 0 {
 			s.PropertyNames = scalar(v.Keys, true)
 		}
 	} else {
-		s.Type, s.MinItems, s.MaxItems, s.Items, s.UniqueItems = "array", minimum, maximum, b.value(v.Items), v.Unique
-		empty.Type, empty.MaxItems = "array", new(int64(0))
-		if v.Unique && v.Items.NaN { // NaN differs from itself, but its string does not.
-			s.UniqueItems, s.AnyOf = false, []*Schema{{UniqueItems: true}, {Contains: oneOfTexts("NaN")}}
+		s = &Schema{Type: "array", MinItems: minimum, MaxItems: maximum, Items: b.value(v.Items), UniqueItems: v.Unique}
+		empty = &Schema{Type: "array", MaxItems: new(int64(0))}
+		if v.Unique && v.Items.NaN { // Two NaNs count as different for the rule, but in JSON they are the same string.
+			s.UniqueItems = false
+			s.AnyOf = []*Schema{{UniqueItems: true}, {Contains: stringEnum("NaN")}}
 		}
 	}
 	if minimum != nil && b.rules.MayBeAbsent(v.Field) {
@@ -114,7 +117,7 @@ func (b *Builder) collection(v *constraint.Value) *Schema {
 	return s
 }
 
-// limits returns those ends of a set of lengths that restrict anything.
+// limits returns the least and the greatest of a set of lengths. Either is nil if it restricts nothing.
 func limits(lengths constraint.Set) (minimum, maximum *int64) {
 	low, high := lengths.Bounds()
 	if low > 0 {
@@ -136,14 +139,15 @@ func anyMessage(v *constraint.Value) *Schema {
 	return s
 }
 
+// restrictToLists applies the rules in and not_in. A nil in allows any value, and an empty one allows none.
 func restrictToLists(s *Schema, in, notIn []string) {
 	if len(notIn) > 0 {
-		s.refuse(oneOfTexts(notIn...))
+		s.exclude(stringEnum(notIn...))
 	}
 	if len(in) > 0 {
-		s.Enum = oneOfTexts(in...).Enum
+		s.Enum = stringEnum(in...).Enum
 	} else if in != nil {
-		s.refuse(&Schema{})
+		s.exclude(&Schema{})
 	}
 }
 

@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"encoding/base64"
@@ -6,16 +6,18 @@ import (
 	"regexp"
 	"strconv"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator/internal/contract/constraint"
 )
 
 const (
 	base64Pattern = `^[0-9A-Za-z+/]*={0,2}$`
-	// timePattern repeats the format, which most validators do not check unless asked to.
+	// timePattern says the same as "format": "date-time", which most validators ignore by default.
 	timePattern = `^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[-+][0-9]{2}:[0-9]{2})$`
 )
 
-// scalar describes a single value, or with asKey the text that it has as the key of a map.
+// scalar returns the schema of a single value. If asKey is true, the value is the key of a map, and so always a string.
 func scalar(v *constraint.Value, asKey bool) *Schema {
 	switch v.Type {
 	case constraint.String, constraint.Bytes:
@@ -38,26 +40,25 @@ func scalar(v *constraint.Value, asKey bool) *Schema {
 				names = append(names, string(value.Desc.Name()))
 			}
 		}
-		return anyOf(append([]*Schema{oneOfTexts(names...)}, integers(allowed)...)...)
+		return anyOf(append([]*Schema{stringEnum(names...)}, integers(allowed)...)...)
 	case asKey:
-		return decimals(allowed, v.Type)
+		return integerStrings(allowed, v.Type)
 	case v.Type == constraint.Int64, v.Type == constraint.Uint64:
-		return anyOf(append([]*Schema{decimals(allowed, v.Type)}, integers(allowed)...)...)
+		return anyOf(append([]*Schema{integerStrings(allowed, v.Type)}, integers(allowed)...)...)
 	}
 	return anyOf(integers(allowed)...)
 }
 
 func boolean(v *constraint.Value, asKey bool) *Schema {
 	var allowed []string
-	both, _ := v.Type.Domain().Members(2)
-	for _, n := range both {
-		if v.Accepts(v.At(n)) {
-			allowed = append(allowed, strconv.FormatBool(v.At(n).Bool()))
+	for _, value := range []bool{false, true} {
+		if v.Accepts(protoreflect.ValueOfBool(value)) {
+			allowed = append(allowed, strconv.FormatBool(value))
 		}
 	}
 	switch {
 	case asKey, len(allowed) == 0:
-		return oneOfTexts(allowed...)
+		return stringEnum(allowed...)
 	case len(allowed) == 1:
 		return literal(allowed[0])
 	}
@@ -77,7 +78,7 @@ func text(v *constraint.Value) *Schema {
 			s.MinLength = new(int64(1))
 		}
 	case v.ZeroIgnored:
-		return anyOf(s, oneOfTexts(""))
+		return anyOf(s, stringEnum(""))
 	}
 	return s
 }
@@ -86,30 +87,35 @@ func restrictString(s *Schema, v *constraint.Value) {
 	s.MinLength, s.MaxLength = limits(v.Length)
 	restrictToLists(s, v.In, v.NotIn)
 	for _, pattern := range v.Patterns() {
-		s.match(portable(pattern))
+		s.addPattern(portablePattern(pattern))
 	}
-	for _, part := range [][3]string{{"^", v.Prefix, ""}, {"", v.Suffix, "$"}, {"", v.Contains, ""}} {
-		if part[1] != "" {
-			s.match(portable(part[0] + regexp.QuoteMeta(part[1]) + part[2]))
-		}
+	if v.Prefix != "" {
+		s.addPattern(portablePattern("^" + regexp.QuoteMeta(v.Prefix)))
+	}
+	if v.Suffix != "" {
+		s.addPattern(portablePattern(regexp.QuoteMeta(v.Suffix) + "$"))
+	}
+	if v.Contains != "" {
+		s.addPattern(portablePattern(regexp.QuoteMeta(v.Contains)))
 	}
 	if v.NotContains != "" {
-		s.refuse(&Schema{Pattern: portable(regexp.QuoteMeta(v.NotContains))})
+		s.exclude(&Schema{Pattern: portablePattern(regexp.QuoteMeta(v.NotContains))})
 	}
 }
 
 func restrictBytes(s *Schema, v *constraint.Value) {
 	s.ContentEncoding, s.Pattern = "base64", base64Pattern
 	restrictToLists(s, encodeAll(v.In), encodeAll(v.NotIn))
-	if constraint.AnySize.Within(v.Length) {
+	if constraint.AnyLength.Within(v.Length) {
 		return
 	}
-	// Text of 4n characters, the last p of them padding, stands for 3n-p bytes.
+	// Base64 text of 4n characters, of which the last p are padding, stands for 3n-p bytes.
 	for _, span := range v.Length {
 		low, high := min(span.Low.Int64(), math.MaxInt32), min(span.High.Int64(), math.MaxInt32)
 		for padding, ending := range []string{"(^|[^=])$", "[^=]=$", "==$"} {
 			choice := &Schema{Pattern: ending}
-			choice.MinLength, choice.MaxLength = limits(constraint.Between((low+int64(padding)+2)/3*4, (high+int64(padding))/3*4))
+			shortest, longest := (low+int64(padding)+2)/3*4, (high+int64(padding))/3*4
+			choice.MinLength, choice.MaxLength = limits(constraint.Between(shortest, longest))
 			s.AnyOf = append(s.AnyOf, choice)
 		}
 	}

@@ -1,4 +1,4 @@
-package eventschema
+package jsonschema
 
 import (
 	"fmt"
@@ -16,17 +16,15 @@ const (
 	lastSurrogate    = 0xDFFF
 )
 
-// portable rewrites an RE2 pattern so that it means the same in ECMA-262, the
+// portablePattern rewrites an RE2 pattern so that it means the same in ECMA-262, the
 // dialect of JSON Schema, and in RE2. Where that is impossible, the result matches more, never less.
-func portable(pattern string) string { return patternText(constraint.Parse(pattern)) }
+func portablePattern(pattern string) string { return patternText(constraint.Parse(pattern)) }
 
 func patternText(re *syntax.Regexp) string {
 	var parts []string
 	for _, sub := range re.Sub {
 		text := patternText(sub)
-		isAtom := sub.Op == syntax.OpCharClass || sub.Op == syntax.OpAnyChar || sub.Op == syntax.OpAnyCharNotNL ||
-			sub.Op == syntax.OpLiteral && len(sub.Rune) == 1 && sub.Rune[0] <= lastOfBasicPlane
-		if re.Op == syntax.OpConcat && sub.Op == syntax.OpAlternate || re.Op != syntax.OpConcat && re.Op != syntax.OpAlternate && !isAtom {
+		if needsParentheses(sub, re.Op) {
 			text = "(" + text + ")"
 		}
 		parts = append(parts, text)
@@ -52,7 +50,26 @@ func patternText(re *syntax.Regexp) string {
 	return fixedPatterns[re.Op] + strings.Join(parts, "")
 }
 
-// fixedPatterns leaves out the anchors for the start and end of a line, which would need a flag.
+// needsParentheses reports whether sub has to be grouped when it is an operand of parent.
+func needsParentheses(sub *syntax.Regexp, parent syntax.Op) bool {
+	switch parent {
+	case syntax.OpAlternate:
+		return false
+	case syntax.OpConcat:
+		return sub.Op == syntax.OpAlternate
+	}
+	// The parent is a quantifier, which applies to a single character or class.
+	switch sub.Op {
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return false
+	case syntax.OpLiteral:
+		return len(sub.Rune) != 1 || sub.Rune[0] > lastOfBasicPlane
+	}
+	return true
+}
+
+// fixedPatterns has the text of each operator that takes no operand. The anchors for
+// the start and end of a line would need a flag, so they are dropped.
 var fixedPatterns = map[syntax.Op]string{
 	syntax.OpNoMatch: `[^\s\S]`, syntax.OpAnyChar: `[\s\S]`, syntax.OpAnyCharNotNL: `[^\n]`,
 	syntax.OpBeginText: `^`, syntax.OpEndText: `$`, syntax.OpWordBoundary: `\b`, syntax.OpNoWordBoundary: `\B`,
@@ -105,7 +122,7 @@ func class(ranges []rune) string {
 	}
 	opening := "["
 	if ranges[len(ranges)-1] > lastOfBasicPlane {
-		opening, ranges = "[^", gaps(ranges)
+		opening, ranges = "[^", complement(ranges)
 	}
 	var members strings.Builder
 	member := func(r rune) { members.WriteString(strings.ReplaceAll(escape(r), "-", `\-`)) }
@@ -131,11 +148,13 @@ func class(ranges []rune) string {
 	return opening + members.String() + "]"
 }
 
-func gaps(ranges []rune) []rune {
+// complement returns the ranges of characters that lie before and between the given ones.
+func complement(ranges []rune) []rune {
 	var between []rune
 	next := rune(0)
 	for i := 0; i < len(ranges); i += 2 {
-		between, next = append(between, next, ranges[i]-1), ranges[i+1]+1
+		between = append(between, next, ranges[i]-1)
+		next = ranges[i+1] + 1
 	}
 	return between
 }
