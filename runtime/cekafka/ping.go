@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	describeTimeout = 4 * time.Second
 	// troubleLasts is how long a failure to fetch or to join counts. The client
 	// does not say when it recovers, but tries again, and fails again, within that time.
 	troubleLasts = 6 * time.Second
@@ -31,9 +32,12 @@ type topicWatch struct {
 
 // ping checks that the member can do its work, and that its topics are still those that it joined with.
 func (m *member) ping(ctx context.Context) error {
-	topics, err := describeTopics(ctx, m.groupClient, m.topics.all()...)
+	describeCtx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	topics, err := describeTopics(describeCtx, m.groupClient, m.topics.all()...)
 	if err != nil {
-		return err
+		// The client retries a request until it times out. Ping does not, so its error has the cause.
+		return cmp.Or(m.groupClient.Ping(ctx), err)
 	}
 	if err := m.checkTopicsExist(topics); err != nil {
 		return err
