@@ -20,6 +20,7 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cekafka"
 )
 
 // TestFaults needs what only kfake can be made to do. Each test has a broker of its own.
@@ -35,6 +36,7 @@ func TestFaults(t *testing.T) {
 		"a low limit for commit metadata": testLowMetadataLimit,
 		"a compacted state topic":         testCompactedState,
 		"the state topic fails":           testStateTopicFails,
+		"tail rides out a restart":        testTailThroughRestart,
 		"the status reads no letter":      testStatusReadsNoLetter,
 	}.Run(t, "kfake", func(t *testing.T) broker { return broker{kafkatest.StartFake(t)} })
 }
@@ -176,6 +178,23 @@ func testStatusReadsNoLetter(t *testing.T, b broker) {
 	if status, err := consumer.Status(t.Context()); err != nil || status.DeadLetters != 7 || status.Backlog != 3 || status.Oldest.IsZero() {
 		t.Errorf("got %+v with error %v, want 7 dead letters and a backlog of 3", status, err)
 	}
+}
+
+func testTailThroughRestart(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil)
+	tt.Send(t, k, tt.NewEvent(0, ""))
+	ctx, cancel := context.WithTimeout(t.Context(), tt.Patience)
+	defer cancel()
+	for record, err := range cekafka.Tail(ctx, k.client, cekafka.TailConfig{Topic: k.name}) {
+		tt.Check(t, err)
+		if record.Event.ID == "1" {
+			return
+		}
+		b.Stop(t)
+		b.Start(t)
+		tt.Fill(t, k, 1, 2, tt.NoKey)
+	}
+	t.Error("the event from after the restart did not arrive")
 }
 
 func TestOwnTopicsAreAsDurableAsTheSource(t *testing.T) {

@@ -14,9 +14,10 @@ import (
 )
 
 var tailSuite = tt.Suite[broker]{
-	"tail from the start":   testTailFromStart,
-	"tail from now":         testTailFromNow,
-	"the groups of a topic": testConsumers,
+	"tail from the start":     testTailFromStart,
+	"tail from now":           testTailFromNow,
+	"tail of a deleted topic": testTailOfDeletedTopic,
+	"the groups of a topic":   testConsumers,
 }
 
 func firstRecords(ctx context.Context, client *kgo.Client, cfg cekafka.TailConfig, count int) (records []cedelivery.Record, err error) {
@@ -71,6 +72,20 @@ func testTailFromNow(t *testing.T, b broker) {
 	if l.Record(0, ""); l.Count() != 3 {
 		t.Error("the tail showed the event from before its start")
 	}
+}
+
+func testTailOfDeletedTopic(t *testing.T, b broker) {
+	k := b.newTopic(t, 1, nil)
+	tt.Send(t, k, tt.NewEvent(0, ""))
+	ctx, cancel := context.WithTimeout(t.Context(), tt.Patience)
+	defer cancel()
+	var last error
+	for _, last = range cekafka.Tail(ctx, k.client, cekafka.TailConfig{Topic: k.name}) {
+		if last == nil {
+			k.deleteTopic(t, k.name)
+		}
+	}
+	tt.WantError(t, last, "UNKNOWN_TOPIC")
 }
 
 func testConsumers(t *testing.T, b broker) {

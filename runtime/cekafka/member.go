@@ -28,8 +28,10 @@ type member struct {
 	current  context.Context
 	outdated context.CancelCauseFunc
 
-	watch        topicWatch
 	fetchTrouble atomic.Pointer[trouble]
+	// Only ping uses these.
+	deletions        deletionWatch
+	sourcePartitions int
 
 	// commitMu keeps commits in order, and none outlasts a partition's revocation.
 	// It is taken before mu.
@@ -47,6 +49,7 @@ func (t *transport) join(ctx context.Context, feed *cedelivery.Feed) (*member, e
 		return nil, err
 	}
 	m := &member{transport: t, feed: feed, logs: logs, metadataLimit: defaultMetadataLimit, partitions: map[partitionID]*partition{}}
+	m.deletions.logs = logs
 	m.current, m.outdated = context.WithCancelCause(context.Background())
 
 	// The callbacks can begin before the client is returned, and wait for this lock.

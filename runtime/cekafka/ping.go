@@ -5,9 +5,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -15,19 +12,11 @@ const (
 	// troubleLasts is how long a failure to fetch or to join counts. The client
 	// does not say when it recovers, but tries again, and fails again, within that time.
 	troubleLasts = 6 * time.Second
-	// pingsUntilDeleted allows for a broker that has just started and does not know every topic yet.
-	pingsUntilDeleted = 3
 )
 
 type trouble struct {
 	err  error
 	time time.Time
-}
-
-// topicWatch is what one ping remembers for the next.
-type topicWatch struct {
-	pingsWithMissingTopic int
-	sourcePartitions      int
 }
 
 // ping checks that the member can do its work, and that its topics are still those that it joined with.
@@ -39,12 +28,15 @@ func (m *member) ping(ctx context.Context) error {
 		// The client retries a request until it times out. Ping does not, so its error has the cause.
 		return cmp.Or(m.groupClient.Ping(ctx), err)
 	}
-	if err := m.checkTopicsExist(topics); err != nil {
+	if certain, err := m.deletions.check(topics); err != nil {
+		if certain {
+			m.outdated(err)
+		}
 		return err
 	}
 	// By itself, the client takes up to five minutes to notice new partitions.
-	if count := len(topics[m.topics.source].Partitions); count != m.watch.sourcePartitions {
-		m.watch.sourcePartitions = count
+	if count := len(topics[m.topics.source].Partitions); count != m.sourcePartitions {
+		m.sourcePartitions = count
 		m.groupClient.ForceMetadataRefresh()
 	}
 	for name, topic := range topics {
@@ -58,22 +50,4 @@ func (m *member) ping(ctx context.Context) error {
 		return last.err
 	}
 	return nil
-}
-
-// checkTopicsExist marks the member as outdated if one of its topics is gone.
-func (m *member) checkTopicsExist(topics map[string]kmsg.MetadataResponseTopic) error {
-	var missing error
-	for name, topic := range topics {
-		if topic.ErrorCode == kerr.UnknownTopicOrPartition.Code {
-			missing = cmp.Or(missing, topicError(name, errNoTopic))
-		} else if topic.ErrorCode == 0 && topic.TopicID != m.logs[name].id {
-			m.outdated(fmt.Errorf("topic %q was deleted and made again", name))
-		}
-	}
-	if missing == nil {
-		m.watch.pingsWithMissingTopic = 0
-	} else if m.watch.pingsWithMissingTopic++; m.watch.pingsWithMissingTopic >= pingsUntilDeleted {
-		m.outdated(missing)
-	}
-	return missing
 }

@@ -89,7 +89,7 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) []error {
 		case len(failed) == 0:
 			roundSize, alone = min(2*roundSize, maxRoundRecords), false
 			continue
-		case ctx.Err() != nil:
+		case ctx.Err() != nil || p.client.Context().Err() != nil:
 			return outcomes
 		case !adopted && slices.ContainsFunc(causes, isUnknownTopicID):
 			if adopted = true; !p.adoptNewTopic(ctx) {
@@ -98,6 +98,7 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) []error {
 		case slices.ContainsFunc(causes, func(err error) bool { return !isBatchRefusal(err) && !isWithdrawn(err) }):
 			return withoutWithdrawals(outcomes)
 		case alone && isBatchRefusal(causes[0]):
+			// This record is to blame. The later ones of its key are not sent.
 			key := records[failed[0]].Key
 			pending = slices.DeleteFunc(pending, func(i int) bool { return key != nil && slices.Equal(records[i].Key, key) })
 			alone = false
@@ -105,6 +106,7 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) []error {
 		case slices.ContainsFunc(causes, isBatchRefusal):
 			roundSize, alone = max(size/2, 1), size == 1
 		}
+		// The failed records are known not to be stored, so they can be sent again.
 		for _, i := range failed {
 			outcomes[i] = runtime.ErrNotSent
 		}
@@ -113,8 +115,11 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) []error {
 	return outcomes
 }
 
-// tryRound runs the chosen records as a round, and sets their outcomes. It returns those that failed, and why.
-func (p *producer) tryRound(ctx context.Context, records []*kgo.Record, chosen []int, alone bool, outcomes []error) (failed []int, causes []error) {
+// tryRound runs the chosen records as a round, and sets their outcomes. It returns
+// those that failed, and why.
+func (p *producer) tryRound(
+	ctx context.Context, records []*kgo.Record, chosen []int, alone bool, outcomes []error,
+) (failed []int, causes []error) {
 	round := make([]*kgo.Record, len(chosen))
 	for position, i := range chosen {
 		round[position] = records[i]

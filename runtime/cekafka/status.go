@@ -64,7 +64,9 @@ func (t *transport) Status(ctx context.Context) (cedelivery.Status, error) {
 }
 
 // partitionStatus returns the backlog of one partition, and its oldest time.
-func (t *transport) partitionStatus(ctx context.Context, state *groupState, log topicLog, number int32, c commit) (cedelivery.Status, error) {
+func (t *transport) partitionStatus(
+	ctx context.Context, state *groupState, log topicLog, number int32, c commit,
+) (cedelivery.Status, error) {
 	p, err := state.progress(ctx, t.topics, log, number, c)
 	if err != nil {
 		return cedelivery.Status{}, err

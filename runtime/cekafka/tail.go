@@ -21,8 +21,8 @@ type TailConfig struct {
 	StartAtEnd bool
 }
 
-// tailCheckInterval is how often Tail looks for new partitions.
-const tailCheckInterval = 2 * time.Second
+// tailCheckInterval is how often Tail looks for changes to the topic.
+const tailCheckInterval = time.Second
 
 // Tail yields a topic's records, in order within each partition, and waits for
 // more. It joins no group and stores nothing in the cluster. It rides out broker
@@ -59,9 +59,14 @@ func tail(ctx context.Context, client *kgo.Client, cfg TailConfig, yield func(ce
 	}
 	defer reader.Close()
 
-	for known := len(starts); ctx.Err() == nil; known = followNewPartitions(ctx, reader, cfg.Topic, known) {
+	watch := tailWatch{reader: reader, topic: cfg.Topic, partitions: len(starts)}
+	watch.deletions.logs = map[string]topicLog{cfg.Topic: log}
+	for ctx.Err() == nil {
 		if more, err := yieldUntilNextCheck(ctx, reader, yield); !more {
 			return topicError(cfg.Topic, err)
+		}
+		if err := watch.check(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -79,8 +84,7 @@ func yieldUntilNextCheck(ctx context.Context, reader *kgo.Client, yield func(ced
 		}
 		for _, failure := range fetches.Errors() {
 			_, lostRecords := errors.AsType[*kgo.ErrDataLoss](failure.Err)
-			passes := lostRecords || errors.Is(failure.Err, pollCtx.Err()) || kerr.IsRetriable(failure.Err)
-			if !passes || isAny(failure.Err, kerr.UnknownTopicID, kerr.UnknownTopicOrPartition) {
+			if !lostRecords && !errors.Is(failure.Err, pollCtx.Err()) && !kerr.IsRetriable(failure.Err) {
 				return false, failure.Err
 			}
 		}
@@ -88,16 +92,26 @@ func yieldUntilNextCheck(ctx context.Context, reader *kgo.Client, yield func(ced
 	return true, nil
 }
 
-// followNewPartitions reads the partitions after the known ones from their
-// beginning, and returns how many there are now.
-func followNewPartitions(ctx context.Context, reader *kgo.Client, topic string, known int) int {
-	ctx, cancel := context.WithTimeout(ctx, tailCheckInterval)
+// tailWatch keeps a reader in step with changes to its topic.
+type tailWatch struct {
+	reader     *kgo.Client
+	topic      string
+	partitions int
+	deletions  deletionWatch
+}
+
+// check reads new partitions from their beginning. It returns an error if the topic was deleted.
+func (w *tailWatch) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	topics, _ := describeTopics(ctx, reader, topic) // The next check tries again.
-	for ; known < len(topics[topic].Partitions); known++ {
-		reader.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: {int32(known): kgo.NewOffset().AtStart()}})
+	topics, _ := describeTopics(ctx, w.reader, w.topic) // If the broker is away, the next check tries again.
+	if certain, err := w.deletions.check(topics); certain {
+		return err
 	}
-	return known
+	for ; w.partitions < len(topics[w.topic].Partitions); w.partitions++ {
+		w.reader.AddConsumePartitions(map[string]map[int32]kgo.Offset{w.topic: {int32(w.partitions): kgo.NewOffset().AtStart()}})
+	}
+	return nil
 }
 
 func tailRecord(r *kgo.Record) cedelivery.Record {
