@@ -40,7 +40,9 @@ func TestGoCodeComesFromFilesThatAreCompiled(t *testing.T) {
 	for _, source := range filesOfType(t, ".go") {
 		sources.WriteString(squeeze(source))
 	}
-	for name, page := range filesOfType(t, ".md") {
+	pages := filesOfType(t, ".md")
+	delete(pages, "docs/tutorial.md") // Its blocks are whole files, which integration/tutorial builds and runs.
+	for name, page := range pages {
 		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(page, -1) {
 			if !strings.Contains(sources.String(), squeeze(block[1])) {
 				t.Errorf("%s: no Go file has this code:\n%s", name, block[1])
