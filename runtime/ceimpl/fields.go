@@ -24,7 +24,7 @@ func RegisterFields[M proto.Message, A any](fingerprint uint64, write func(*Enco
 func WriteEnum[E ~int32](e *Encoder, v E) { codec.WriteEnum(e, v) }
 
 // WriteMessage writes a nested message.
-func WriteMessage[M proto.Message](e *Encoder, m M) { codec.WriteMessage(e, m) }
+func WriteMessage[M codec.Message](e *Encoder, m M) { codec.WriteMessage(e, m) }
 
 // WriteList writes a repeated field of anything but numbers.
 func WriteList[V any](e *Encoder, list []V, write func(*Encoder, V)) { codec.WriteList(e, list, write) }

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"math"
-	"slices"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -149,16 +148,12 @@ type Pointer[M any] interface {
 // ReadMessage reads the message of the current field.
 func ReadMessage[M any, P Pointer[M]](d *Decoder) P {
 	m := P(new(M))
-	d.message(m)
-	return m
-}
-
-func (d *Decoder) message(m proto.Message) {
 	if d.binary {
 		d.wireMessage(m)
 	} else {
 		d.jsonMessage(m)
 	}
+	return m
 }
 
 // ReadList reads a repeated field.
@@ -173,19 +168,18 @@ func readList[V any](d *Decoder, from *block[V], read func(*Decoder) V) []V {
 
 // ReadMessages reads a repeated field of messages. It allocates several at a time.
 func ReadMessages[M any, P Pointer[M]](d *Decoder) []P {
-	t := d.field().message
-	t.prepare()
-	var slab []M
-	done := 0
-	return ReadList(d, func(d *Decoder) P {
-		if len(slab) == 0 {
-			slab = slices.Grow(slab, d.slabLength(t, done))
-			slab = slab[:cap(slab)] // The allocator rounds sizes up, so there may be room for more.
-		}
-		m := P(&slab[0])
-		slab = slab[1:]
-		done++
-		d.message(m)
+	if d.binary {
+		return readWireMessages[M, P](d)
+	}
+	f := d.field()
+	f.message.prepare()
+	var from slab[M]
+	count := 0
+	return readJSONList(d, nil, f.elementMemory, func(d *Decoder) P {
+		// The length of a JSON array is not known, so each slab is as long as all before it.
+		m := P(from.take(f.message, count))
+		count++
+		d.jsonMessage(m)
 		return m
 	})
 }

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 	"sync"
@@ -37,14 +36,12 @@ func (c *Codec) newEncoder(payload proto.Message, binary bool) *Encoder {
 
 // finish returns the output, which is never nil, and keeps e for the next payload.
 func (e *Encoder) finish() []byte {
-	if len(e.out) == 0 {
-		encoders.Put(e)
-		return []byte{}
-	}
 	if cap(e.out) > maxPooled {
 		return e.out
 	}
-	data := bytes.Clone(e.out)
+	out := e.out
+	data := make([]byte, len(out))
+	copy(data, out)
 	encoders.Put(e)
 	return data
 }
@@ -162,27 +159,37 @@ func (e *Encoder) WriteString(v string) {
 // WriteBytes writes bytes. JSON has them in standard base64.
 func (e *Encoder) WriteBytes(v []byte) {
 	if e.binary {
-		e.wireHeader(len(v))
-		e.out = append(e.out, v...)
+		e.adopt(append(appendVarint(e.tagged(), uint64(len(v))), v...))
 	} else {
 		e.jsonBytes(v)
 	}
 }
 
-// WriteMessage writes the message of the current field. Nil counts as empty.
-func WriteMessage[M proto.Message](e *Encoder, m M) {
-	var none M
-	switch {
-	case any(m) == any(none):
-		e.emptyMessage()
-	case e.binary:
-		e.wireMessage(m)
-	default:
-		e.jsonMessage(m)
-	}
+// Message is a pointer to a generated message struct.
+type Message interface {
+	comparable
+	proto.Message
 }
 
-func (e *Encoder) emptyMessage() { WriteMessage(e, e.field().message.linked.New().Interface()) }
+// WriteMessage writes the message of the current field. Nil counts as empty.
+func WriteMessage[M Message](e *Encoder, m M) {
+	var none M
+	e.message(m, m == none)
+}
+
+func (e *Encoder) message(m proto.Message, isNil bool) {
+	f := e.field()
+	if isNil {
+		m = f.message.linked.New().Interface()
+	}
+	if !e.binary {
+		e.jsonMessage(m)
+		return
+	}
+	start := e.openWire(f.tag)
+	e.wireFields(f.message, m)
+	e.closeWire(start)
+}
 
 // WriteList writes a repeated field, which is not empty.
 func WriteList[V any](e *Encoder, list []V, write func(*Encoder, V)) {

@@ -62,11 +62,8 @@ func writeSingle(e *Encoder, value protoreflect.Value) {
 	case protoreflect.EnumKind:
 		WriteEnum(e, value.Enum())
 	default:
-		if m := value.Message(); m.IsValid() {
-			e.jsonMessage(m.Interface())
-		} else {
-			e.emptyMessage()
-		}
+		m := value.Message()
+		e.message(m.Interface(), !m.IsValid())
 	}
 }
 

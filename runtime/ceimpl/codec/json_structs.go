@@ -103,13 +103,10 @@ func writeGo(e *Encoder, value reflect.Value) {
 			e.list(value.Len(), func(i int) { writeGo(e, value.Index(i)) })
 		}
 	default:
-		switch {
-		case e.field().message == nil:
+		if e.field().message == nil {
 			writeGo(e, value.Elem())
-		case value.IsNil():
-			e.emptyMessage()
-		default:
-			e.jsonMessage(value.Interface().(proto.Message))
+		} else {
+			e.message(value.Interface().(proto.Message), value.IsNil())
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package codec
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Small values of one payload are allocated together, which saves most allocations.
 // The price is that keeping one value keeps its neighbours alive, so these are small too.
@@ -68,11 +71,16 @@ func (b *block[V]) take(d *Decoder, n int) []V {
 	return b.values[b.used-n : b.used : b.used]
 }
 
-// slabLength returns how many messages to allocate for a list, of which done have been read.
-func (d *Decoder) slabLength(t *messageType, done int) int {
-	expected := done // The length of a JSON array is not known, so its slabs double.
-	if d.binary {
-		expected = d.elementsLeft
+// slab hands out the messages of one list.
+type slab[M any] struct{ unused []M }
+
+// take returns an empty message of type t. If it has to allocate, it expects to need that many more.
+func (s *slab[M]) take(t *messageType, expected int) *M {
+	if len(s.unused) == 0 {
+		s.unused = slices.Grow(s.unused, max(1, min(expected, maxSlabLength, maxSlabSize/t.memory)))
+		s.unused = s.unused[:cap(s.unused)] // The allocator rounds sizes up, so there may be room for more.
 	}
-	return max(1, min(expected, maxSlabLength, maxSlabSize/t.memory))
+	m := &s.unused[0]
+	s.unused = s.unused[1:]
+	return m
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -165,9 +166,13 @@ func countPacked(packed []byte, encoding wireEncoding) (count int, ok bool) {
 	case asFixed64:
 		return len(packed) / 8, len(packed)%8 == 0
 	}
-	count = len(packed)
-	for _, b := range packed {
-		count -= int(b >> 7) // Only the last byte of a varint lacks the high bit.
+	// Only the last byte of a varint lacks the high bit.
+	count, rest := len(packed), packed
+	for ; len(rest) >= 8; rest = rest[8:] {
+		count -= bits.OnesCount64(binary.LittleEndian.Uint64(rest) & highBits)
+	}
+	for _, b := range rest {
+		count -= int(b >> 7)
 	}
 	return count, len(packed) == 0 || packed[len(packed)-1] < 0x80
 }

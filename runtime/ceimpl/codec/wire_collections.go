@@ -1,68 +1,108 @@
 package codec
 
-// readWireList reads the elements that follow each other. If more come later, the decoder gives up.
+import "google.golang.org/protobuf/encoding/protowire"
+
+// The elements of a list, or the entries of a map, normally follow each other in one run.
+// The functions here read that run. If the field comes again later, the decoder gives up.
+
 func readWireList[V any](d *Decoder, from *block[V], read func(*Decoder) V) []V {
 	f := d.field()
-	if f.packed {
+	if f.packed { // Bools or enums, as lists of numbers have their own functions.
 		list := from.take(d, d.countPacked(f))
 		d.position = d.start
 		for i := range list {
-			d.load(f.encoding)
+			d.number = d.varint()
 			list[i] = read(d)
 		}
 		return list
 	}
-	list := from.take(d, d.countRun(&f.wireField, f.memoryOfEach()))
-	for i := range list {
-		if i > 0 && !d.again(&f.wireField) {
-			break
-		}
+	list := from.take(d, d.countRun(f))
+	for i := 0; i < len(list) && (i == 0 || d.nextValueOf(f)); i++ {
 		d.spent += int64(f.elementMemory)
-		d.elementsLeft = len(list) - i
 		list[i] = read(d)
 	}
 	return list
 }
 
-// memoryOfEach is the least that an element of a list or an entry of a map takes, with its message.
-func (f *field) memoryOfEach() int {
-	if f.message == nil {
-		return f.elementMemory
+func readWireMessages[M any, P Pointer[M]](d *Decoder) []P {
+	f := d.field()
+	list := make([]P, d.countRun(f))
+	var from slab[M]
+	for i := 0; i < len(list) && (i == 0 || d.nextValueOf(f)); i++ {
+		d.spent += int64(f.elementMemory)
+		list[i] = from.take(f.message, len(list)-i)
+		d.wireMessage(list[i])
 	}
-	f.message.prepare()
-	return f.elementMemory + f.message.memory
+	return list
 }
 
-// readWireMap reads the entries that follow each other. If more come later, the decoder gives up.
 func readWireMap[K Key, V any](d *Decoder, read func(*Decoder) V) map[K]V {
 	outer, outerEnd, f := d.cursor, d.end, d.field()
 	// Keys may repeat, so a very high count is not trusted to be the size of the map.
 	const largestSizeHint = 1 << 14
-	entries := make(map[K]V, min(d.countRun(&f.wireField, f.memoryOfEach()), largestSizeHint))
+	count := d.countRun(f)
+	entries := make(map[K]V, min(count, largestSizeHint))
 	d.spent += memoryOfMap
-	d.owner = f.entry
-	for more := !d.gaveUp; more; more = d.again(&f.wireField) {
+	for i := 0; i < count && (i == 0 || d.nextValueOf(f)); i++ {
 		d.spent += memoryOfMapEntry
-		d.end, d.position = d.position, d.start
-		d.loadEntryField(0)
+		d.owner, d.end, d.position = f.entry, d.position, d.start
+		d.nextEntryField(0)
 		key := readWireKey[K](d)
-		d.loadEntryField(1)
+		d.nextEntryField(1)
 		entries[key] = read(d)
 		if d.position != d.end {
-			d.giveUp() // The entry has something else, or its value comes before its key.
+			d.giveUp() // The entry has another field, or its value comes before its key.
 		}
-		d.end = outerEnd
+		d.cursor, d.end = outer, outerEnd
 	}
-	d.cursor = outer
 	return entries
 }
 
-// loadEntryField reads the key or the value of a map's entry. A writer may leave out either if it is zero.
-func (d *Decoder) loadEntryField(index int) {
+// nextEntryField moves to the key or the value of a map's entry. A writer may leave out either if it is zero.
+func (d *Decoder) nextEntryField(index int) {
 	d.index = index
-	if !d.again(&d.field().wireField) {
+	if d.position >= d.end || uint64(d.data[d.position]) != d.field().tag || !d.nextWireField() {
 		d.number, d.start = 0, d.position
 	}
+}
+
+// nextValueOf moves to the next value in a run that countRun has counted.
+func (d *Decoder) nextValueOf(f *field) bool {
+	d.seen &^= f.mergeBit
+	return d.nextWireField()
+}
+
+// countRun counts the values of f that follow each other, starting with the one that was read last.
+// If they would take too much memory, it gives up before any has been allocated.
+func (d *Decoder) countRun(f *field) int {
+	memoryOfEach := int64(f.elementMemory)
+	if f.message != nil {
+		f.message.prepare()
+		memoryOfEach += int64(f.message.memory)
+	}
+	data, count := d.data[:d.end], 1
+	for at := d.position; at < len(data); count++ {
+		tag, length := shortVarint(data, at)
+		if length == 0 {
+			tag, length = protowire.ConsumeVarint(data[at:])
+		}
+		if tag != f.tag {
+			break
+		}
+		at += length
+		size, length := shortVarint(data, at)
+		if length > 0 && f.first == asBytes {
+			at += length + int(size)
+		} else {
+			length = protowire.ConsumeFieldValue(0, wireTypes[f.first], data[at:])
+			at += length
+		}
+		if length < 0 || at > len(data) || !d.allows(int64(count+1)*memoryOfEach, at) {
+			d.giveUp()
+			return 0
+		}
+	}
+	return count
 }
 
 func readWireKey[K Key](d *Decoder) (key K) {

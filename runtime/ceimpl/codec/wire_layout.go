@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -55,20 +56,21 @@ type wireField struct {
 	entry *messageType
 }
 
-// usualField repeats what the reader needs of a field, where it is quickest to find.
-type usualField struct {
+// wireSlot has the few things that the reader needs to know about a field before it reads a value.
+type wireSlot struct {
+	tag      uint64
 	mergeBit uint64
 	index    int32
-	tag      uint8
 	first    wireEncoding
 }
 
+// emptySlot stands for a number that no field has. No tag in the input matches it.
+var emptySlot = wireSlot{tag: math.MaxUint64, index: -1}
+
 // wireLayout is what the binary encoding needs to know about a message type.
 type wireLayout struct {
-	// usualFields has the fields numbered 1 to 15, whose tags take one byte.
-	usualFields [16]usualField
-	// indexByNumber has the index of the field with each low number, or -1.
-	indexByNumber []int16
+	// slots is indexed by field number, up to maxTableNumber.
+	slots []wireSlot
 	// leftToProto is true if there is no generated code, or the type has groups or extensions.
 	leftToProto bool
 	// needsSorting is true if the order of declaration is not the order to write.
@@ -108,11 +110,14 @@ func encodingOf(kind protoreflect.Kind) wireEncoding {
 
 // newEntryType describes the entries of a map. It has no linked type, and is never prepared.
 func newEntryType(key, value field) *messageType {
-	return &messageType{
-		fields:     []field{key, value},
-		memory:     memoryOfMapEntry,
-		wireLayout: wireLayout{indexByNumber: []int16{-1, 0, 1}},
-	}
+	t := &messageType{fields: []field{key, value}, memory: memoryOfMapEntry}
+	t.slots = []wireSlot{emptySlot, t.slotOf(0), t.slotOf(1)}
+	return t
+}
+
+func (t *messageType) slotOf(index int) wireSlot {
+	f := &t.fields[index]
+	return wireSlot{tag: f.tag, mergeBit: f.mergeBit, index: int32(index), first: f.first}
 }
 
 func (t *messageType) isMapEntry() bool { return t.linked == nil }
@@ -126,18 +131,15 @@ func (t *messageType) layOutWire(hasCode bool) {
 	for i := range t.fields {
 		f := &t.fields[i]
 		ordered[i] = f
-		if number := int(f.descriptor.Number()); number <= maxTableNumber {
-			for len(t.indexByNumber) <= number {
-				t.indexByNumber = append(t.indexByNumber, -1)
-			}
-			t.indexByNumber[number] = int16(i)
-		}
 		if f.message != nil || f.descriptor.Cardinality() == protoreflect.Repeated {
 			f.mergeBit = 1 << (merged % 64)
 			merged++
 		}
-		if f.tag < 0x80 {
-			t.usualFields[f.descriptor.Number()] = usualField{f.mergeBit, int32(i), uint8(f.tag), f.first}
+		if number := int(f.descriptor.Number()); number <= maxTableNumber {
+			for len(t.slots) <= number {
+				t.slots = append(t.slots, emptySlot)
+			}
+			t.slots[number] = t.slotOf(i)
 		}
 		t.leftToProto = t.leftToProto || f.encoding == asGroup
 		t.isFlat = t.isFlat && f.mergeBit == 0 && f.enum == nil
@@ -162,13 +164,9 @@ func compareWireOrder(a, b *field) int {
 
 // indexOf returns the index of the field with the given number, or -1.
 func (t *messageType) indexOf(number uint64) int {
-	if number < uint64(len(t.indexByNumber)) {
-		return int(t.indexByNumber[number])
+	if number < uint64(len(t.slots)) {
+		return int(t.slots[number].index)
 	}
-	return t.indexOfHigh(number)
-}
-
-func (t *messageType) indexOfHigh(number uint64) int {
 	if number > maxTableNumber && number <= uint64(protowire.MaxValidNumber) && !t.isMapEntry() {
 		if fd := t.linked.Descriptor().Fields().ByNumber(protowire.Number(number)); fd != nil {
 			return fd.Index()

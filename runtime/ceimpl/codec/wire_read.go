@@ -21,8 +21,6 @@ type wireReading struct {
 	// The value that was read last is number, or else the bytes from start to position.
 	number uint64
 	start  int
-	// elementsLeft is how many elements of a list are to come, with the one that is being started.
-	elementsLeft int
 
 	// unknown has the unknown fields of the open messages, the innermost last.
 	unknown []byte
@@ -109,39 +107,67 @@ func (d *Decoder) leaveToProto(t *messageType, m proto.Message) {
 
 func (o DecodeOptions) caresAboutUnknown() bool { return o.RefuseUnknownFields || o.Ignored != nil }
 
-// nextWireField reads up to and including the first value of the next known field.
+// nextWireField moves to the next known field, and reads its first value: a number into
+// d.number, or else a length and that many bytes. It reports false at the end of the message.
 func (d *Decoder) nextWireField() bool {
 	data, at := d.data[:d.end], d.position
 	if at >= len(data) {
 		return false
 	}
-	tag := data[at]
-	usual := &d.owner.usualFields[tag>>3&0xf]
-	if usual.tag != tag || d.seen&usual.mergeBit != 0 || tag == 0 {
-		return d.nextUnusualField()
+	tag, length := shortVarint(data, at)
+	var slot wireSlot
+	if slots := d.owner.slots; tag>>3 < uint64(len(slots)) && slots[tag>>3].tag == tag {
+		slot, at = slots[tag>>3], at+length
+	} else if d.findUnusualField() {
+		slot, at = d.owner.slotOf(d.index), d.position
+	} else {
+		return false
 	}
-	d.index = int(usual.index)
-	d.seen |= usual.mergeBit
-	d.position = at + 1
-	return d.load(usual.first)
-}
+	if d.seen&slot.mergeBit != 0 {
+		return d.giveUp()
+	}
+	d.index = int(slot.index)
+	d.seen |= slot.mergeBit
 
-// nextUnusualField is nextWireField for a tag of several bytes, or one that is not expected.
-func (d *Decoder) nextUnusualField() bool {
-	for d.position < d.end {
-		tag := d.varint()
-		index := d.owner.indexOf(tag >> 3)
-		if index < 0 {
-			d.keepUnknown(tag)
-			continue
-		}
-		f := &d.owner.fields[index]
-		if f.tag != tag || d.seen&f.mergeBit != 0 {
+	switch {
+	case slot.first < asFixed32, slot.first == asBytes:
+	case slot.first == asFixed32 && at+4 <= len(data):
+		d.number, d.position = uint64(binary.LittleEndian.Uint32(data[at:])), at+4
+		return true
+	case slot.first == asFixed64 && at+8 <= len(data):
+		d.number, d.position = binary.LittleEndian.Uint64(data[at:]), at+8
+		return true
+	default:
+		return d.giveUp()
+	}
+	v, length := shortVarint(data, at)
+	if length == 0 {
+		if v, length = protowire.ConsumeVarint(data[at:]); length < 0 {
 			return d.giveUp()
 		}
-		d.index = index
-		d.seen |= f.mergeBit
-		return d.load(f.first)
+	}
+	at += length
+	switch {
+	case slot.first != asBytes:
+		d.number, d.position = unZigZag(v, slot.first), at
+	case v <= uint64(len(data)-at):
+		d.start, d.position = at, at+int(v)
+	default:
+		return d.giveUp()
+	}
+	return true
+}
+
+// findUnusualField reads a tag that is not in the table of slots. It keeps unknown fields,
+// until it finds the tag of a known one and sets d.index. It reports false if there is none.
+func (d *Decoder) findUnusualField() bool {
+	for d.position < d.end {
+		tag := d.varint()
+		if index := d.owner.indexOf(tag >> 3); index >= 0 {
+			d.index = index
+			return d.field().tag == tag || d.giveUp()
+		}
+		d.keepUnknown(tag)
 	}
 	return false
 }
@@ -188,38 +214,6 @@ func (d *Decoder) varint() uint64 {
 	return v
 }
 
-// load reads one value: a number into d.number, or else a length and that many bytes.
-// It reports false if the decoder has given up.
-func (d *Decoder) load(encoding wireEncoding) bool {
-	data, at := d.data[:d.end], d.position
-	switch {
-	case encoding == asFixed32 && at+4 <= len(data):
-		d.number, d.position = uint64(binary.LittleEndian.Uint32(data[at:])), at+4
-		return true
-	case encoding == asFixed64 && at+8 <= len(data):
-		d.number, d.position = binary.LittleEndian.Uint64(data[at:]), at+8
-		return true
-	case encoding == asFixed32, encoding == asFixed64, at >= len(data):
-		return d.giveUp()
-	}
-	v, length := shortVarint(data, at)
-	if length == 0 {
-		if v, length = protowire.ConsumeVarint(data[at:]); length < 0 {
-			return d.giveUp()
-		}
-	}
-	at += length
-	switch {
-	case encoding != asBytes:
-		d.number, d.position = unZigZag(v, encoding), at
-	case v <= uint64(len(data)-at):
-		d.start, d.position = at, at+int(v)
-	default:
-		return d.giveUp()
-	}
-	return true
-}
-
 // unZigZag returns the bits of the number that a varint stands for.
 func unZigZag(v uint64, encoding wireEncoding) uint64 {
 	switch encoding {
@@ -241,33 +235,3 @@ func (d *Decoder) wireString() string {
 	return d.keep(text)
 }
 
-// again reads another value of f, if that is what comes next.
-func (d *Decoder) again(f *wireField) bool {
-	tag, length := shortVarint(d.data[:d.end], d.position)
-	if length == 0 && d.position < d.end {
-		tag, length = protowire.ConsumeVarint(d.data[d.position:d.end])
-	}
-	if tag != f.tag {
-		return false
-	}
-	d.position += length
-	return d.load(f.first)
-}
-
-// countRun counts the values of f that follow each other, from the one that was read last.
-// It gives up before anything is allocated, if that many values of the given size are too much.
-func (d *Decoder) countRun(f *wireField, memoryOfEach int) int {
-	number, start, position := d.number, d.start, d.position
-	count := 1
-	for d.again(f) {
-		count++
-		if !d.allows(int64(count)*int64(memoryOfEach), d.position) {
-			d.giveUp()
-		}
-	}
-	if d.gaveUp {
-		return 0
-	}
-	d.number, d.start, d.position = number, start, position
-	return count
-}

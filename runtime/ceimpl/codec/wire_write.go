@@ -52,14 +52,6 @@ func nestsTooDeep(payload proto.Message) bool {
 	}, nil) != nil
 }
 
-// wireMessage writes m as the value of the current field.
-func (e *Encoder) wireMessage(m proto.Message) {
-	f := e.field()
-	start := e.openWire(f.tag)
-	e.wireFields(f.message, m)
-	e.closeWire(start)
-}
-
 // wireFields writes the fields of m, without a tag or a length.
 func (e *Encoder) wireFields(t *messageType, m proto.Message) {
 	if e.gaveUp || e.depth == maxFastDepth {
@@ -146,9 +138,9 @@ func (e *Encoder) openWire(tag uint64) (start int) {
 
 // closeWire fills in the length of what has been written since start.
 func (e *Encoder) closeWire(start int) {
-	length := len(e.out) - start
-	e.out[start-1] = byte(length)
-	if length >= 0x80 {
+	if length := len(e.out) - start; length < 0x80 {
+		e.out[start-1] = byte(length)
+	} else {
 		e.closeLongWire(start)
 	}
 }
@@ -163,17 +155,11 @@ func (e *Encoder) closeLongWire(start int) {
 	protowire.AppendVarint(e.out[:start-1], uint64(length))
 }
 
-// wireHeader writes the tag of the current field, and a length.
-func (e *Encoder) wireHeader(length int) {
-	e.adopt(appendVarint(e.tagged(), uint64(length)))
-}
-
 func (e *Encoder) wireString(v string) {
 	if !utf8.ValidString(v) {
 		e.gaveUp = true // Whether that is an error depends on the field.
 	}
-	e.wireHeader(len(v))
-	e.out = append(e.out, v...)
+	e.adopt(append(appendVarint(e.tagged(), uint64(len(v))), v...))
 }
 
 // tagged returns the output with the tag of the current field appended.
