@@ -5,6 +5,7 @@ package testpb
 
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	anypb "google.golang.org/protobuf/types/known/anypb"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
@@ -22,7 +23,7 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Kinds](0xb37b17c0dfc15516, func(e *ceimpl.Encoder, m *Kinds) {
+	codec.Register[*Kinds](0xb37b17c0dfc15516, func(e *codec.Encoder, m *Kinds) {
 		if m.AString != "" {
 			e.Field(0).WriteString(m.AString) // a_string
 		}
@@ -69,13 +70,13 @@ func init() {
 			e.Field(14).WriteDouble(m.ADouble) // a_double
 		}
 		if m.AColor != 0 {
-			ceimpl.WriteEnum(e.Field(15), m.AColor) // a_color
+			codec.WriteEnum(e.Field(15), m.AColor) // a_color
 		}
 		if m.AChild != nil {
-			ceimpl.WriteMessage(e.Field(16), m.AChild) // a_child
+			codec.WriteMessage(e.Field(16), m.AChild) // a_child
 		}
 		if m.Known != nil {
-			ceimpl.WriteMessage(e.Field(17), m.Known) // known
+			codec.WriteMessage(e.Field(17), m.Known) // known
 		}
 		if m.MaybeInt32 != nil {
 			e.Field(18).WriteInt32(*m.MaybeInt32) // maybe_int32
@@ -84,43 +85,43 @@ func init() {
 			e.Field(19).WriteBytes(m.MaybeBytes) // maybe_bytes
 		}
 		if m.MaybeColor != nil {
-			ceimpl.WriteEnum(e.Field(20), *m.MaybeColor) // maybe_color
+			codec.WriteEnum(e.Field(20), *m.MaybeColor) // maybe_color
 		}
 		if len(m.Strings) != 0 {
-			ceimpl.WriteList(e.Field(21), m.Strings, (*ceimpl.Encoder).WriteString) // strings
+			codec.WriteList(e.Field(21), m.Strings, (*codec.Encoder).WriteString) // strings
 		}
 		if len(m.Blobs) != 0 {
-			ceimpl.WriteList(e.Field(22), m.Blobs, (*ceimpl.Encoder).WriteBytes) // blobs
+			codec.WriteList(e.Field(22), m.Blobs, (*codec.Encoder).WriteBytes) // blobs
 		}
 		if len(m.Floats) != 0 {
 			e.Field(23).WriteFloats(m.Floats) // floats
 		}
 		if len(m.Colors) != 0 {
-			ceimpl.WriteList(e.Field(24), m.Colors, ceimpl.WriteEnum) // colors
+			codec.WriteList(e.Field(24), m.Colors, codec.WriteEnum) // colors
 		}
 		if len(m.Children) != 0 {
-			ceimpl.WriteList(e.Field(25), m.Children, ceimpl.WriteMessage) // children
+			codec.WriteList(e.Field(25), m.Children, codec.WriteMessage) // children
 		}
 		if m.Lists != nil {
-			ceimpl.WriteMessage(e.Field(26), m.Lists) // lists
+			codec.WriteMessage(e.Field(26), m.Lists) // lists
 		}
 		if len(m.Labels) != 0 {
-			ceimpl.WriteMap(e.Field(27), m.Labels, (*ceimpl.Encoder).WriteString) // labels
+			codec.WriteMap(e.Field(27), m.Labels, (*codec.Encoder).WriteString) // labels
 		}
 		if len(m.ByBool) != 0 {
-			ceimpl.WriteMap(e.Field(28), m.ByBool, (*ceimpl.Encoder).WriteDouble) // by_bool
+			codec.WriteMap(e.Field(28), m.ByBool, (*codec.Encoder).WriteDouble) // by_bool
 		}
 		if len(m.ByInt32) != 0 {
-			ceimpl.WriteMap(e.Field(29), m.ByInt32, ceimpl.WriteEnum) // by_int32
+			codec.WriteMap(e.Field(29), m.ByInt32, codec.WriteEnum) // by_int32
 		}
 		if len(m.ByInt64) != 0 {
-			ceimpl.WriteMap(e.Field(30), m.ByInt64, (*ceimpl.Encoder).WriteBytes) // by_int64
+			codec.WriteMap(e.Field(30), m.ByInt64, (*codec.Encoder).WriteBytes) // by_int64
 		}
 		if len(m.ByUint32) != 0 {
-			ceimpl.WriteMap(e.Field(31), m.ByUint32, (*ceimpl.Encoder).WriteUint64) // by_uint32
+			codec.WriteMap(e.Field(31), m.ByUint32, (*codec.Encoder).WriteUint64) // by_uint32
 		}
 		if len(m.ByUint64) != 0 {
-			ceimpl.WriteMap(e.Field(32), m.ByUint64, ceimpl.WriteMessage) // by_uint64
+			codec.WriteMap(e.Field(32), m.ByUint64, codec.WriteMessage) // by_uint64
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenString); v != nil {
 			e.Field(33).WriteString(v.ChosenString) // chosen_string
@@ -129,12 +130,12 @@ func init() {
 			e.Field(34).WriteBytes(v.ChosenBytes) // chosen_bytes
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenChild); v != nil {
-			ceimpl.WriteMessage(e.Field(35), v.ChosenChild) // chosen_child
+			codec.WriteMessage(e.Field(35), v.ChosenChild) // chosen_child
 		}
 		if v, _ := m.Choice.(*Kinds_ChosenNull); v != nil {
-			ceimpl.WriteEnum(e.Field(36), v.ChosenNull) // chosen_null
+			codec.WriteEnum(e.Field(36), v.ChosenNull) // chosen_null
 		}
-	}, func(d *ceimpl.Decoder, m *Kinds) {
+	}, func(d *codec.Decoder, m *Kinds) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // a_string
@@ -168,166 +169,166 @@ func init() {
 			case 14: // a_double
 				m.ADouble = d.ReadDouble()
 			case 15: // a_color
-				m.AColor = ceimpl.ReadEnum[Color](d)
+				m.AColor = codec.ReadEnum[Color](d)
 			case 16: // a_child
-				m.AChild = ceimpl.ReadMessage[Kinds](d)
+				m.AChild = codec.ReadMessage[Kinds](d)
 			case 17: // known
-				m.Known = ceimpl.ReadMessage[Known](d)
+				m.Known = codec.ReadMessage[Known](d)
 			case 18: // maybe_int32
 				m.MaybeInt32 = new(d.ReadInt32())
 			case 19: // maybe_bytes
 				m.MaybeBytes = d.ReadBytes()
 			case 20: // maybe_color
-				m.MaybeColor = new(ceimpl.ReadEnum[Color](d))
+				m.MaybeColor = new(codec.ReadEnum[Color](d))
 			case 21: // strings
-				m.Strings = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Strings = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 22: // blobs
-				m.Blobs = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
+				m.Blobs = codec.ReadList(d, (*codec.Decoder).ReadBytes)
 			case 23: // floats
 				m.Floats = d.ReadFloats()
 			case 24: // colors
-				m.Colors = ceimpl.ReadList(d, ceimpl.ReadEnum[Color])
+				m.Colors = codec.ReadList(d, codec.ReadEnum[Color])
 			case 25: // children
-				m.Children = ceimpl.ReadMessages[Kinds](d)
+				m.Children = codec.ReadMessages[Kinds](d)
 			case 26: // lists
-				m.Lists = ceimpl.ReadMessage[Lists](d)
+				m.Lists = codec.ReadMessage[Lists](d)
 			case 27: // labels
-				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+				m.Labels = codec.ReadMap[string](d, (*codec.Decoder).ReadString)
 			case 28: // by_bool
-				m.ByBool = ceimpl.ReadMap[bool](d, (*ceimpl.Decoder).ReadDouble)
+				m.ByBool = codec.ReadMap[bool](d, (*codec.Decoder).ReadDouble)
 			case 29: // by_int32
-				m.ByInt32 = ceimpl.ReadMap[int32](d, ceimpl.ReadEnum[Color])
+				m.ByInt32 = codec.ReadMap[int32](d, codec.ReadEnum[Color])
 			case 30: // by_int64
-				m.ByInt64 = ceimpl.ReadMap[int64](d, (*ceimpl.Decoder).ReadBytes)
+				m.ByInt64 = codec.ReadMap[int64](d, (*codec.Decoder).ReadBytes)
 			case 31: // by_uint32
-				m.ByUint32 = ceimpl.ReadMap[uint32](d, (*ceimpl.Decoder).ReadUint64)
+				m.ByUint32 = codec.ReadMap[uint32](d, (*codec.Decoder).ReadUint64)
 			case 32: // by_uint64
-				m.ByUint64 = ceimpl.ReadMap[uint64](d, ceimpl.ReadMessage[Kinds])
+				m.ByUint64 = codec.ReadMap[uint64](d, codec.ReadMessage[Kinds])
 			case 33: // chosen_string
 				m.Choice = &Kinds_ChosenString{ChosenString: d.ReadString()}
 			case 34: // chosen_bytes
 				m.Choice = &Kinds_ChosenBytes{ChosenBytes: d.ReadBytes()}
 			case 35: // chosen_child
-				m.Choice = &Kinds_ChosenChild{ChosenChild: ceimpl.ReadMessage[Kinds](d)}
+				m.Choice = &Kinds_ChosenChild{ChosenChild: codec.ReadMessage[Kinds](d)}
 			case 36: // chosen_null
-				m.Choice = &Kinds_ChosenNull{ChosenNull: ceimpl.ReadEnum[structpb.NullValue](d)}
+				m.Choice = &Kinds_ChosenNull{ChosenNull: codec.ReadEnum[structpb.NullValue](d)}
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Known](0x682ba87634c63e6c, func(e *ceimpl.Encoder, m *Known) {
+	codec.Register[*Known](0x682ba87634c63e6c, func(e *codec.Encoder, m *Known) {
 		if m.Any != nil {
-			ceimpl.WriteMessage(e.Field(0), m.Any) // any
+			codec.WriteMessage(e.Field(0), m.Any) // any
 		}
 		if m.Timestamp != nil {
-			ceimpl.WriteMessage(e.Field(1), m.Timestamp) // timestamp
+			codec.WriteMessage(e.Field(1), m.Timestamp) // timestamp
 		}
 		if m.Duration != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Duration) // duration
+			codec.WriteMessage(e.Field(2), m.Duration) // duration
 		}
 		if m.Mask != nil {
-			ceimpl.WriteMessage(e.Field(3), m.Mask) // mask
+			codec.WriteMessage(e.Field(3), m.Mask) // mask
 		}
 		if m.Empty != nil {
-			ceimpl.WriteMessage(e.Field(4), m.Empty) // empty
+			codec.WriteMessage(e.Field(4), m.Empty) // empty
 		}
 		if m.Struct != nil {
-			ceimpl.WriteMessage(e.Field(5), m.Struct) // struct
+			codec.WriteMessage(e.Field(5), m.Struct) // struct
 		}
 		if m.List != nil {
-			ceimpl.WriteMessage(e.Field(6), m.List) // list
+			codec.WriteMessage(e.Field(6), m.List) // list
 		}
 		if m.AValue != nil {
-			ceimpl.WriteMessage(e.Field(7), m.AValue) // a_value
+			codec.WriteMessage(e.Field(7), m.AValue) // a_value
 		}
 		if len(m.Values) != 0 {
-			ceimpl.WriteList(e.Field(8), m.Values, ceimpl.WriteMessage) // values
+			codec.WriteList(e.Field(8), m.Values, codec.WriteMessage) // values
 		}
 		if len(m.Nulls) != 0 {
-			ceimpl.WriteList(e.Field(9), m.Nulls, ceimpl.WriteEnum) // nulls
+			codec.WriteList(e.Field(9), m.Nulls, codec.WriteEnum) // nulls
 		}
 		if len(m.Times) != 0 {
-			ceimpl.WriteMap(e.Field(10), m.Times, ceimpl.WriteMessage) // times
+			codec.WriteMap(e.Field(10), m.Times, codec.WriteMessage) // times
 		}
 		if m.Bool != nil {
-			ceimpl.WriteMessage(e.Field(11), m.Bool) // bool
+			codec.WriteMessage(e.Field(11), m.Bool) // bool
 		}
 		if m.Int32 != nil {
-			ceimpl.WriteMessage(e.Field(12), m.Int32) // int32
+			codec.WriteMessage(e.Field(12), m.Int32) // int32
 		}
 		if m.Int64 != nil {
-			ceimpl.WriteMessage(e.Field(13), m.Int64) // int64
+			codec.WriteMessage(e.Field(13), m.Int64) // int64
 		}
 		if m.Uint32 != nil {
-			ceimpl.WriteMessage(e.Field(14), m.Uint32) // uint32
+			codec.WriteMessage(e.Field(14), m.Uint32) // uint32
 		}
 		if m.Uint64 != nil {
-			ceimpl.WriteMessage(e.Field(15), m.Uint64) // uint64
+			codec.WriteMessage(e.Field(15), m.Uint64) // uint64
 		}
 		if m.Float != nil {
-			ceimpl.WriteMessage(e.Field(16), m.Float) // float
+			codec.WriteMessage(e.Field(16), m.Float) // float
 		}
 		if m.Double != nil {
-			ceimpl.WriteMessage(e.Field(17), m.Double) // double
+			codec.WriteMessage(e.Field(17), m.Double) // double
 		}
 		if m.String_ != nil {
-			ceimpl.WriteMessage(e.Field(18), m.String_) // string
+			codec.WriteMessage(e.Field(18), m.String_) // string
 		}
 		if m.Bytes != nil {
-			ceimpl.WriteMessage(e.Field(19), m.Bytes) // bytes
+			codec.WriteMessage(e.Field(19), m.Bytes) // bytes
 		}
-	}, func(d *ceimpl.Decoder, m *Known) {
+	}, func(d *codec.Decoder, m *Known) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // any
-				m.Any = ceimpl.ReadMessage[anypb.Any](d)
+				m.Any = codec.ReadMessage[anypb.Any](d)
 			case 1: // timestamp
-				m.Timestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.Timestamp = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 2: // duration
-				m.Duration = ceimpl.ReadMessage[durationpb.Duration](d)
+				m.Duration = codec.ReadMessage[durationpb.Duration](d)
 			case 3: // mask
-				m.Mask = ceimpl.ReadMessage[fieldmaskpb.FieldMask](d)
+				m.Mask = codec.ReadMessage[fieldmaskpb.FieldMask](d)
 			case 4: // empty
-				m.Empty = ceimpl.ReadMessage[emptypb.Empty](d)
+				m.Empty = codec.ReadMessage[emptypb.Empty](d)
 			case 5: // struct
-				m.Struct = ceimpl.ReadMessage[structpb.Struct](d)
+				m.Struct = codec.ReadMessage[structpb.Struct](d)
 			case 6: // list
-				m.List = ceimpl.ReadMessage[structpb.ListValue](d)
+				m.List = codec.ReadMessage[structpb.ListValue](d)
 			case 7: // a_value
-				m.AValue = ceimpl.ReadMessage[structpb.Value](d)
+				m.AValue = codec.ReadMessage[structpb.Value](d)
 			case 8: // values
-				m.Values = ceimpl.ReadMessages[structpb.Value](d)
+				m.Values = codec.ReadMessages[structpb.Value](d)
 			case 9: // nulls
-				m.Nulls = ceimpl.ReadList(d, ceimpl.ReadEnum[structpb.NullValue])
+				m.Nulls = codec.ReadList(d, codec.ReadEnum[structpb.NullValue])
 			case 10: // times
-				m.Times = ceimpl.ReadMap[string](d, ceimpl.ReadMessage[timestamppb.Timestamp])
+				m.Times = codec.ReadMap[string](d, codec.ReadMessage[timestamppb.Timestamp])
 			case 11: // bool
-				m.Bool = ceimpl.ReadMessage[wrapperspb.BoolValue](d)
+				m.Bool = codec.ReadMessage[wrapperspb.BoolValue](d)
 			case 12: // int32
-				m.Int32 = ceimpl.ReadMessage[wrapperspb.Int32Value](d)
+				m.Int32 = codec.ReadMessage[wrapperspb.Int32Value](d)
 			case 13: // int64
-				m.Int64 = ceimpl.ReadMessage[wrapperspb.Int64Value](d)
+				m.Int64 = codec.ReadMessage[wrapperspb.Int64Value](d)
 			case 14: // uint32
-				m.Uint32 = ceimpl.ReadMessage[wrapperspb.UInt32Value](d)
+				m.Uint32 = codec.ReadMessage[wrapperspb.UInt32Value](d)
 			case 15: // uint64
-				m.Uint64 = ceimpl.ReadMessage[wrapperspb.UInt64Value](d)
+				m.Uint64 = codec.ReadMessage[wrapperspb.UInt64Value](d)
 			case 16: // float
-				m.Float = ceimpl.ReadMessage[wrapperspb.FloatValue](d)
+				m.Float = codec.ReadMessage[wrapperspb.FloatValue](d)
 			case 17: // double
-				m.Double = ceimpl.ReadMessage[wrapperspb.DoubleValue](d)
+				m.Double = codec.ReadMessage[wrapperspb.DoubleValue](d)
 			case 18: // string
-				m.String_ = ceimpl.ReadMessage[wrapperspb.StringValue](d)
+				m.String_ = codec.ReadMessage[wrapperspb.StringValue](d)
 			case 19: // bytes
-				m.Bytes = ceimpl.ReadMessage[wrapperspb.BytesValue](d)
+				m.Bytes = codec.ReadMessage[wrapperspb.BytesValue](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Lists](0x38e4147235a8e4b7, func(e *ceimpl.Encoder, m *Lists) {
+	codec.Register[*Lists](0x38e4147235a8e4b7, func(e *codec.Encoder, m *Lists) {
 		if len(m.Int32S) != 0 {
 			e.Field(0).WriteInt32s(m.Int32S) // int32s
 		}
@@ -356,7 +357,7 @@ func init() {
 			e.Field(8).WriteDoubles(m.Doubles) // doubles
 		}
 		if len(m.Bools) != 0 {
-			ceimpl.WriteList(e.Field(9), m.Bools, (*ceimpl.Encoder).WriteBool) // bools
+			codec.WriteList(e.Field(9), m.Bools, (*codec.Encoder).WriteBool) // bools
 		}
 		if len(m.UnpackedSint32S) != 0 {
 			e.Field(10).WriteInt32s(m.UnpackedSint32S) // unpacked_sint32s
@@ -365,9 +366,9 @@ func init() {
 			e.Field(11).WriteFloats(m.UnpackedFloats) // unpacked_floats
 		}
 		if len(m.UnpackedColors) != 0 {
-			ceimpl.WriteList(e.Field(12), m.UnpackedColors, ceimpl.WriteEnum) // unpacked_colors
+			codec.WriteList(e.Field(12), m.UnpackedColors, codec.WriteEnum) // unpacked_colors
 		}
-	}, func(d *ceimpl.Decoder, m *Lists) {
+	}, func(d *codec.Decoder, m *Lists) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // int32s
@@ -389,13 +390,13 @@ func init() {
 			case 8: // doubles
 				m.Doubles = d.ReadDoubles()
 			case 9: // bools
-				m.Bools = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBool)
+				m.Bools = codec.ReadList(d, (*codec.Decoder).ReadBool)
 			case 10: // unpacked_sint32s
 				m.UnpackedSint32S = d.ReadInt32s()
 			case 11: // unpacked_floats
 				m.UnpackedFloats = d.ReadFloats()
 			case 12: // unpacked_colors
-				m.UnpackedColors = ceimpl.ReadList(d, ceimpl.ReadEnum[Color])
+				m.UnpackedColors = codec.ReadList(d, codec.ReadEnum[Color])
 			}
 		}
 	})

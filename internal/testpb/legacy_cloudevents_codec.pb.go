@@ -3,7 +3,10 @@
 
 package testpb
 
-import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
 
 // Each init function gives the runtime the code to write and read the fields of one message,
 // in both JSON and binary protobuf. A field's index is its position in the message.
@@ -12,7 +15,7 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Legacy](0x03178c6983101383, func(e *ceimpl.Encoder, m *Legacy) {
+	codec.Register[*Legacy](0x03178c6983101383, func(e *codec.Encoder, m *Legacy) {
 		if m.Text != nil {
 			e.Field(0).WriteString(*m.Text) // text
 		}
@@ -20,15 +23,15 @@ func init() {
 			e.Field(1).WriteBytes(m.Blob) // blob
 		}
 		if m.Level != nil {
-			ceimpl.WriteEnum(e.Field(2), *m.Level) // level
+			codec.WriteEnum(e.Field(2), *m.Level) // level
 		}
 		if m.Mainpart != nil {
-			ceimpl.WriteMessage(e.Field(3), m.Mainpart) // mainpart
+			codec.WriteMessage(e.Field(3), m.Mainpart) // mainpart
 		}
 		if len(m.Parts) != 0 {
-			ceimpl.WriteList(e.Field(4), m.Parts, ceimpl.WriteMessage) // parts
+			codec.WriteList(e.Field(4), m.Parts, codec.WriteMessage) // parts
 		}
-	}, func(d *ceimpl.Decoder, m *Legacy) {
+	}, func(d *codec.Decoder, m *Legacy) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // text
@@ -36,22 +39,22 @@ func init() {
 			case 1: // blob
 				m.Blob = d.ReadBytes()
 			case 2: // level
-				m.Level = new(ceimpl.ReadEnum[Legacy_Level](d))
+				m.Level = new(codec.ReadEnum[Legacy_Level](d))
 			case 3: // mainpart
-				m.Mainpart = ceimpl.ReadMessage[Legacy_MainPart](d)
+				m.Mainpart = codec.ReadMessage[Legacy_MainPart](d)
 			case 4: // parts
-				m.Parts = ceimpl.ReadMessages[Legacy_MainPart](d)
+				m.Parts = codec.ReadMessages[Legacy_MainPart](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Legacy_MainPart](0x73afca419c05a7e6, func(e *ceimpl.Encoder, m *Legacy_MainPart) {
+	codec.Register[*Legacy_MainPart](0x73afca419c05a7e6, func(e *codec.Encoder, m *Legacy_MainPart) {
 		if m.PartId != nil {
 			e.Field(0).WriteInt64(*m.PartId) // part_id
 		}
-	}, func(d *ceimpl.Decoder, m *Legacy_MainPart) {
+	}, func(d *codec.Decoder, m *Legacy_MainPart) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // part_id

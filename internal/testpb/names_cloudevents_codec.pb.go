@@ -3,7 +3,10 @@
 
 package testpb
 
-import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
 
 // Each init function gives the runtime the code to write and read the fields of one message,
 // in both JSON and binary protobuf. A field's index is its position in the message.
@@ -12,7 +15,7 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Names](0x6a00768b03cd4e45, func(e *ceimpl.Encoder, m *Names) {
+	codec.Register[*Names](0x6a00768b03cd4e45, func(e *codec.Encoder, m *Names) {
 		if m.UserId != "" {
 			e.Field(0).WriteString(m.UserId) // user_id
 		}
@@ -26,9 +29,9 @@ func init() {
 			e.Field(3).WriteString(m.Payload) // payload
 		}
 		if len(m.States) != 0 {
-			ceimpl.WriteList(e.Field(4), m.States, ceimpl.WriteEnum) // states
+			codec.WriteList(e.Field(4), m.States, codec.WriteEnum) // states
 		}
-	}, func(d *ceimpl.Decoder, m *Names) {
+	}, func(d *codec.Decoder, m *Names) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // user_id
@@ -40,29 +43,29 @@ func init() {
 			case 3: // payload
 				m.Payload = d.ReadString()
 			case 4: // states
-				m.States = ceimpl.ReadList(d, ceimpl.ReadEnum[Names_State])
+				m.States = codec.ReadList(d, codec.ReadEnum[Names_State])
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Nothings](0xc245236ad3ea8a58, func(e *ceimpl.Encoder, m *Nothings) {
+	codec.Register[*Nothings](0xc245236ad3ea8a58, func(e *codec.Encoder, m *Nothings) {
 		if len(m.List) != 0 {
-			ceimpl.WriteList(e.Field(0), m.List, ceimpl.WriteMessage) // list
+			codec.WriteList(e.Field(0), m.List, codec.WriteMessage) // list
 		}
-	}, func(d *ceimpl.Decoder, m *Nothings) {
+	}, func(d *codec.Decoder, m *Nothings) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // list
-				m.List = ceimpl.ReadMessages[Nothings_Nothing](d)
+				m.List = codec.ReadMessages[Nothings_Nothing](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Nothings_Nothing](0xaf63c74c8601c8dd, func(e *ceimpl.Encoder, m *Nothings_Nothing) {}, func(d *ceimpl.Decoder, m *Nothings_Nothing) {
+	codec.Register[*Nothings_Nothing](0xaf63c74c8601c8dd, func(e *codec.Encoder, m *Nothings_Nothing) {}, func(d *codec.Decoder, m *Nothings_Nothing) {
 		d.Next() // The message has no fields, but may have unknown ones.
 	})
 }

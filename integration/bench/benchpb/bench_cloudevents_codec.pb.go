@@ -4,7 +4,7 @@
 package benchpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -19,7 +19,7 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Ticket](0x74ed2959fcc020a7, func(e *ceimpl.Encoder, m *Ticket) {
+	codec.Register[*Ticket](0x74ed2959fcc020a7, func(e *codec.Encoder, m *Ticket) {
 		if m.Id != "" {
 			e.Field(0).WriteString(m.Id) // id
 		}
@@ -30,21 +30,21 @@ func init() {
 			e.Field(2).WriteString(m.Requester) // requester
 		}
 		if m.Status != 0 {
-			ceimpl.WriteEnum(e.Field(3), m.Status) // status
+			codec.WriteEnum(e.Field(3), m.Status) // status
 		}
 		if m.Language != "" {
 			e.Field(4).WriteString(m.Language) // language
 		}
 		if len(m.Tags) != 0 {
-			ceimpl.WriteList(e.Field(5), m.Tags, (*ceimpl.Encoder).WriteString) // tags
+			codec.WriteList(e.Field(5), m.Tags, (*codec.Encoder).WriteString) // tags
 		}
 		if m.OpenedAt != nil {
-			ceimpl.WriteMessage(e.Field(6), m.OpenedAt) // opened_at
+			codec.WriteMessage(e.Field(6), m.OpenedAt) // opened_at
 		}
 		if len(m.Comments) != 0 {
-			ceimpl.WriteList(e.Field(7), m.Comments, ceimpl.WriteMessage) // comments
+			codec.WriteList(e.Field(7), m.Comments, codec.WriteMessage) // comments
 		}
-	}, func(d *ceimpl.Decoder, m *Ticket) {
+	}, func(d *codec.Decoder, m *Ticket) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // id
@@ -54,22 +54,22 @@ func init() {
 			case 2: // requester
 				m.Requester = d.ReadString()
 			case 3: // status
-				m.Status = ceimpl.ReadEnum[Ticket_Status](d)
+				m.Status = codec.ReadEnum[Ticket_Status](d)
 			case 4: // language
 				m.Language = d.ReadString()
 			case 5: // tags
-				m.Tags = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Tags = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 6: // opened_at
-				m.OpenedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.OpenedAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 7: // comments
-				m.Comments = ceimpl.ReadMessages[Ticket_Comment](d)
+				m.Comments = codec.ReadMessages[Ticket_Comment](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Ticket_Comment](0x112526e2b943b517, func(e *ceimpl.Encoder, m *Ticket_Comment) {
+	codec.Register[*Ticket_Comment](0x112526e2b943b517, func(e *codec.Encoder, m *Ticket_Comment) {
 		if m.Author != "" {
 			e.Field(0).WriteString(m.Author) // author
 		}
@@ -77,12 +77,12 @@ func init() {
 			e.Field(1).WriteString(m.Body) // body
 		}
 		if m.WrittenAt != nil {
-			ceimpl.WriteMessage(e.Field(2), m.WrittenAt) // written_at
+			codec.WriteMessage(e.Field(2), m.WrittenAt) // written_at
 		}
 		if m.Internal {
 			e.Field(3).WriteBool(m.Internal) // internal
 		}
-	}, func(d *ceimpl.Decoder, m *Ticket_Comment) {
+	}, func(d *codec.Decoder, m *Ticket_Comment) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // author
@@ -90,7 +90,7 @@ func init() {
 			case 1: // body
 				m.Body = d.ReadString()
 			case 2: // written_at
-				m.WrittenAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.WrittenAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 3: // internal
 				m.Internal = d.ReadBool()
 			}
@@ -99,7 +99,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*Telemetry](0xebc8f88e73b5da51, func(e *ceimpl.Encoder, m *Telemetry) {
+	codec.Register[*Telemetry](0xebc8f88e73b5da51, func(e *codec.Encoder, m *Telemetry) {
 		if m.Id != "" {
 			e.Field(0).WriteString(m.Id) // id
 		}
@@ -107,12 +107,12 @@ func init() {
 			e.Field(1).WriteUint64(m.Sequence) // sequence
 		}
 		if m.StartedAt != nil {
-			ceimpl.WriteMessage(e.Field(2), m.StartedAt) // started_at
+			codec.WriteMessage(e.Field(2), m.StartedAt) // started_at
 		}
 		if len(m.Readings) != 0 {
-			ceimpl.WriteList(e.Field(3), m.Readings, ceimpl.WriteMessage) // readings
+			codec.WriteList(e.Field(3), m.Readings, codec.WriteMessage) // readings
 		}
-	}, func(d *ceimpl.Decoder, m *Telemetry) {
+	}, func(d *codec.Decoder, m *Telemetry) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // id
@@ -120,16 +120,16 @@ func init() {
 			case 1: // sequence
 				m.Sequence = d.ReadUint64()
 			case 2: // started_at
-				m.StartedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.StartedAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 3: // readings
-				m.Readings = ceimpl.ReadMessages[Telemetry_Reading](d)
+				m.Readings = codec.ReadMessages[Telemetry_Reading](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Telemetry_Reading](0xb1b401d06eb7e623, func(e *ceimpl.Encoder, m *Telemetry_Reading) {
+	codec.Register[*Telemetry_Reading](0xb1b401d06eb7e623, func(e *codec.Encoder, m *Telemetry_Reading) {
 		if m.OffsetMicros != 0 {
 			e.Field(0).WriteInt64(m.OffsetMicros) // offset_micros
 		}
@@ -148,7 +148,7 @@ func init() {
 		if len(m.Vibration) != 0 {
 			e.Field(5).WriteInt32s(m.Vibration) // vibration
 		}
-	}, func(d *ceimpl.Decoder, m *Telemetry_Reading) {
+	}, func(d *codec.Decoder, m *Telemetry_Reading) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // offset_micros
@@ -169,7 +169,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*Rollout](0xed5b4054f29439bb, func(e *ceimpl.Encoder, m *Rollout) {
+	codec.Register[*Rollout](0xed5b4054f29439bb, func(e *codec.Encoder, m *Rollout) {
 		if m.Id != "" {
 			e.Field(0).WriteString(m.Id) // id
 		}
@@ -177,9 +177,9 @@ func init() {
 			e.Field(1).WriteString(m.Stage) // stage
 		}
 		if m.Root != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Root) // root
+			codec.WriteMessage(e.Field(2), m.Root) // root
 		}
-	}, func(d *ceimpl.Decoder, m *Rollout) {
+	}, func(d *codec.Decoder, m *Rollout) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // id
@@ -187,14 +187,14 @@ func init() {
 			case 1: // stage
 				m.Stage = d.ReadString()
 			case 2: // root
-				m.Root = ceimpl.ReadMessage[Rollout_Component](d)
+				m.Root = codec.ReadMessage[Rollout_Component](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Rollout_Component](0x34b556ce460f1fd8, func(e *ceimpl.Encoder, m *Rollout_Component) {
+	codec.Register[*Rollout_Component](0x34b556ce460f1fd8, func(e *codec.Encoder, m *Rollout_Component) {
 		if m.Host != "" {
 			e.Field(0).WriteString(m.Host) // host
 		}
@@ -202,15 +202,15 @@ func init() {
 			e.Field(1).WriteInt32(*m.Replicas) // replicas
 		}
 		if len(m.Labels) != 0 {
-			ceimpl.WriteMap(e.Field(2), m.Labels, (*ceimpl.Encoder).WriteString) // labels
+			codec.WriteMap(e.Field(2), m.Labels, (*codec.Encoder).WriteString) // labels
 		}
 		if m.Probe != nil {
-			ceimpl.WriteMessage(e.Field(3), m.Probe) // probe
+			codec.WriteMessage(e.Field(3), m.Probe) // probe
 		}
 		if len(m.Parts) != 0 {
-			ceimpl.WriteMap(e.Field(4), m.Parts, ceimpl.WriteMessage) // parts
+			codec.WriteMap(e.Field(4), m.Parts, codec.WriteMessage) // parts
 		}
-	}, func(d *ceimpl.Decoder, m *Rollout_Component) {
+	}, func(d *codec.Decoder, m *Rollout_Component) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // host
@@ -218,18 +218,18 @@ func init() {
 			case 1: // replicas
 				m.Replicas = new(d.ReadInt32())
 			case 2: // labels
-				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+				m.Labels = codec.ReadMap[string](d, (*codec.Decoder).ReadString)
 			case 3: // probe
-				m.Probe = ceimpl.ReadMessage[Rollout_Probe](d)
+				m.Probe = codec.ReadMessage[Rollout_Probe](d)
 			case 4: // parts
-				m.Parts = ceimpl.ReadMap[string](d, ceimpl.ReadMessage[Rollout_Component])
+				m.Parts = codec.ReadMap[string](d, codec.ReadMessage[Rollout_Component])
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Rollout_Probe](0x8a3f04389fdfcaae, func(e *ceimpl.Encoder, m *Rollout_Probe) {
+	codec.Register[*Rollout_Probe](0x8a3f04389fdfcaae, func(e *codec.Encoder, m *Rollout_Probe) {
 		if v, _ := m.Target.(*Rollout_Probe_Path); v != nil {
 			e.Field(0).WriteString(v.Path) // path
 		}
@@ -237,9 +237,9 @@ func init() {
 			e.Field(1).WriteUint32(v.Port) // port
 		}
 		if m.Period != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Period) // period
+			codec.WriteMessage(e.Field(2), m.Period) // period
 		}
-	}, func(d *ceimpl.Decoder, m *Rollout_Probe) {
+	}, func(d *codec.Decoder, m *Rollout_Probe) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // path
@@ -247,7 +247,7 @@ func init() {
 			case 1: // port
 				m.Target = &Rollout_Probe_Port{Port: d.ReadUint32()}
 			case 2: // period
-				m.Period = ceimpl.ReadMessage[durationpb.Duration](d)
+				m.Period = codec.ReadMessage[durationpb.Duration](d)
 			}
 		}
 	})

@@ -4,7 +4,7 @@
 package celpb
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	"slices"
@@ -19,37 +19,37 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Invoice](0x1aa1b928d9f0e901, func(e *ceimpl.Encoder, m *Invoice) {
+	codec.Register[*Invoice](0x1aa1b928d9f0e901, func(e *codec.Encoder, m *Invoice) {
 		if m.Currency != "" {
 			e.Field(0).WriteString(m.Currency) // currency
 		}
 		if m.IssuedAt != nil {
-			ceimpl.WriteMessage(e.Field(1), m.IssuedAt) // issued_at
+			codec.WriteMessage(e.Field(1), m.IssuedAt) // issued_at
 		}
 		if m.DueAt != nil {
-			ceimpl.WriteMessage(e.Field(2), m.DueAt) // due_at
+			codec.WriteMessage(e.Field(2), m.DueAt) // due_at
 		}
 		if len(m.Lines) != 0 {
-			ceimpl.WriteList(e.Field(3), m.Lines, ceimpl.WriteMessage) // lines
+			codec.WriteList(e.Field(3), m.Lines, codec.WriteMessage) // lines
 		}
-	}, func(d *ceimpl.Decoder, m *Invoice) {
+	}, func(d *codec.Decoder, m *Invoice) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // currency
 				m.Currency = d.ReadString()
 			case 1: // issued_at
-				m.IssuedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.IssuedAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 2: // due_at
-				m.DueAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.DueAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 3: // lines
-				m.Lines = ceimpl.ReadMessages[Invoice_Line](d)
+				m.Lines = codec.ReadMessages[Invoice_Line](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Invoice_Line](0xc977c975470bf7b3, func(e *ceimpl.Encoder, m *Invoice_Line) {
+	codec.Register[*Invoice_Line](0xc977c975470bf7b3, func(e *codec.Encoder, m *Invoice_Line) {
 		if m.Sku != "" {
 			e.Field(0).WriteString(m.Sku) // sku
 		}
@@ -62,7 +62,7 @@ func init() {
 		if m.TotalCents != 0 {
 			e.Field(3).WriteInt64(m.TotalCents) // total_cents
 		}
-	}, func(d *ceimpl.Decoder, m *Invoice_Line) {
+	}, func(d *codec.Decoder, m *Invoice_Line) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // sku
@@ -79,29 +79,29 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*Index](0xf0bbe72ee7f58e4a, func(e *ceimpl.Encoder, m *Index) {
+	codec.Register[*Index](0xf0bbe72ee7f58e4a, func(e *codec.Encoder, m *Index) {
 		if len(m.Entries) != 0 {
-			ceimpl.WriteList(e.Field(0), m.Entries, ceimpl.WriteMessage) // entries
+			codec.WriteList(e.Field(0), m.Entries, codec.WriteMessage) // entries
 		}
-	}, func(d *ceimpl.Decoder, m *Index) {
+	}, func(d *codec.Decoder, m *Index) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // entries
-				m.Entries = ceimpl.ReadMessages[Index_Entry](d)
+				m.Entries = codec.ReadMessages[Index_Entry](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Index_Entry](0x112daed4e511b5db, func(e *ceimpl.Encoder, m *Index_Entry) {
+	codec.Register[*Index_Entry](0x112daed4e511b5db, func(e *codec.Encoder, m *Index_Entry) {
 		if m.Term != "" {
 			e.Field(0).WriteString(m.Term) // term
 		}
 		if m.Path != "" {
 			e.Field(1).WriteString(m.Path) // path
 		}
-	}, func(d *ceimpl.Decoder, m *Index_Entry) {
+	}, func(d *codec.Decoder, m *Index_Entry) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // term

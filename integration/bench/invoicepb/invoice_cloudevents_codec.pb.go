@@ -5,7 +5,7 @@ package invoicepb
 
 import (
 	moneypb "github.com/protocgencloudevents/protoc-gen-cloudevents/integration/bench/invoicepb/moneypb"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 )
 
@@ -16,50 +16,50 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Invoice](0x5df83d4c9c2ccfa5, func(e *ceimpl.Encoder, m *Invoice) {
+	codec.Register[*Invoice](0x5df83d4c9c2ccfa5, func(e *codec.Encoder, m *Invoice) {
 		if m.Id != "" {
 			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.BilledTo != nil {
-			ceimpl.WriteMessage(e.Field(1), m.BilledTo) // billed_to
+			codec.WriteMessage(e.Field(1), m.BilledTo) // billed_to
 		}
 		if len(m.Lines) != 0 {
-			ceimpl.WriteList(e.Field(2), m.Lines, ceimpl.WriteMessage) // lines
+			codec.WriteList(e.Field(2), m.Lines, codec.WriteMessage) // lines
 		}
-	}, func(d *ceimpl.Decoder, m *Invoice) {
+	}, func(d *codec.Decoder, m *Invoice) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // id
 				m.Id = d.ReadString()
 			case 1: // billed_to
-				m.BilledTo = ceimpl.ReadMessage[moneypb.Address](d)
+				m.BilledTo = codec.ReadMessage[moneypb.Address](d)
 			case 2: // lines
-				m.Lines = ceimpl.ReadMessages[Invoice_Line](d)
+				m.Lines = codec.ReadMessages[Invoice_Line](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Invoice_Line](0x0912417739cbf6c5, func(e *ceimpl.Encoder, m *Invoice_Line) {
+	codec.Register[*Invoice_Line](0x0912417739cbf6c5, func(e *codec.Encoder, m *Invoice_Line) {
 		if m.Sku != "" {
 			e.Field(0).WriteString(m.Sku) // sku
 		}
 		if m.Price != nil {
-			ceimpl.WriteMessage(e.Field(1), m.Price) // price
+			codec.WriteMessage(e.Field(1), m.Price) // price
 		}
 		if m.Tax != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Tax) // tax
+			codec.WriteMessage(e.Field(2), m.Tax) // tax
 		}
-	}, func(d *ceimpl.Decoder, m *Invoice_Line) {
+	}, func(d *codec.Decoder, m *Invoice_Line) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // sku
 				m.Sku = d.ReadString()
 			case 1: // price
-				m.Price = ceimpl.ReadMessage[moneypb.Money](d)
+				m.Price = codec.ReadMessage[moneypb.Money](d)
 			case 2: // tax
-				m.Tax = ceimpl.ReadMessage[moneypb.Money](d)
+				m.Tax = codec.ReadMessage[moneypb.Money](d)
 			}
 		}
 	})

@@ -3,7 +3,10 @@
 
 package parcelpb
 
-import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
 
 // Each init function gives the runtime the code to write and read the fields of one message,
 // in both JSON and binary protobuf. A field's index is its position in the message.
@@ -12,7 +15,7 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*ParcelScanned](0x3f1f2750a5e7778c, func(e *ceimpl.Encoder, m *ParcelScanned) {
+	codec.Register[*ParcelScanned](0x3f1f2750a5e7778c, func(e *codec.Encoder, m *ParcelScanned) {
 		if m.Serial != 0 {
 			e.Field(0).WriteInt64(m.Serial) // serial
 		}
@@ -25,7 +28,7 @@ func init() {
 		if len(m.Label) != 0 {
 			e.Field(3).WriteBytes(m.Label) // label
 		}
-	}, func(d *ceimpl.Decoder, m *ParcelScanned) {
+	}, func(d *codec.Decoder, m *ParcelScanned) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // serial

@@ -148,12 +148,16 @@ type Pointer[M any] interface {
 // ReadMessage reads the message of the current field.
 func ReadMessage[M any, P Pointer[M]](d *Decoder) P {
 	m := P(new(M))
+	d.message(m)
+	return m
+}
+
+func (d *Decoder) message(m proto.Message) {
 	if d.binary {
 		d.wireMessage(m)
 	} else {
 		d.jsonMessage(m)
 	}
-	return m
 }
 
 // ReadList reads a repeated field.

@@ -18,19 +18,24 @@ type Encoder struct {
 	depth int
 	budget
 
+	// marksFields is true in JSON, and in a binary message whose fields have to be sorted.
+	marksFields bool
+
 	// anyDepth and err are for JSON.
 	anyDepth int
 	err      *fault
 
-	// gaveUp is for binary. It says that out is useless, and package proto has to take over.
+	// The rest is for binary. gaveUp says that out is useless, and package proto has to take over.
 	gaveUp bool
+	// written has the fields of the open messages that have to be sorted, the innermost last.
+	written []writtenField
 }
 
 var encoders = sync.Pool{New: func() any { return new(Encoder) }}
 
 func (c *Codec) newEncoder(payload proto.Message, binary bool) *Encoder {
 	e := encoders.Get().(*Encoder)
-	*e = Encoder{out: e.out[:0], binary: binary, cursor: c.start(payload)}
+	*e = Encoder{out: e.out[:0], written: e.written[:0], binary: binary, marksFields: !binary, cursor: c.start(payload)}
 	return e
 }
 
@@ -75,10 +80,19 @@ func (e *Encoder) overspent() {
 // the message's declaration. The field's value has to be written next.
 func (e *Encoder) Field(index int) *Encoder {
 	e.index = index
-	if !e.binary {
-		e.out = append(e.out, e.owner.fields[index].label...)
+	if e.marksFields {
+		e.markField()
 	}
 	return e
+}
+
+// markField writes the name of the current field in JSON. In binary, it notes where the field begins.
+func (e *Encoder) markField() {
+	if e.binary {
+		e.written = append(e.written, writtenField{rank: e.field().rank, start: len(e.out)})
+	} else {
+		e.out = append(e.out, e.field().label...)
+	}
 }
 
 // WriteBool writes a bool.

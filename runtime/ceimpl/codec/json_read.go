@@ -119,9 +119,8 @@ func (d *Decoder) object(t *messageType, m proto.Message, isAny bool) {
 	seen := append(make(given, 0, 64), make(given, len(t.fields)+t.oneofs)...)
 	for next, more := 0, true; more; more = d.more() {
 		name := d.value()
-		// Most writers keep to the order of declaration.
-		found := spelling{next, jsonNameBit}
-		if next == len(t.fields) || t.fields[next].quoted != string(name) {
+		found := spelling{t.findFrom(next, name), jsonNameBit}
+		if found.index < 0 {
 			var known bool
 			if found, known = t.byName[string(d.unquote(name))]; !known {
 				d.otherMember(&o, seen, d.unquote(name))
@@ -148,6 +147,19 @@ func (d *Decoder) object(t *messageType, m proto.Message, isAny bool) {
 		d.acceptLooseFields(&o)
 	}
 	d.cursor = outer
+}
+
+// findFrom returns the index of the field with a quoted JSON name, if it is one of the few from
+// start onwards, and otherwise -1. Most writers keep to the order of declaration, but leave
+// out unset fields, so this usually saves looking the name up.
+func (t *messageType) findFrom(start int, quoted []byte) int {
+	const lookahead = 6
+	for i := start; i < min(start+lookahead, len(t.fields)); i++ {
+		if t.fields[i].quoted == string(quoted) {
+			return i
+		}
+	}
+	return -1
 }
 
 // readField reads the value of the current field into m.

@@ -3,6 +3,7 @@ package codec
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Key is the type of a map's keys.
@@ -28,15 +29,16 @@ func sortedEntries[K Key, V any](buffer []mapEntry[K, V], entries map[K]V) []map
 	}
 	switch list := any(list).(type) {
 	case []mapEntry[string, V]:
-		sortByKey(list)
+		// strings.Compare looks at the bytes once, where cmp.Compare does so twice.
+		slices.SortFunc(list, func(a, b mapEntry[string, V]) int { return strings.Compare(a.key, b.key) })
 	case []mapEntry[int32, V]:
-		sortByKey(list)
+		slices.SortFunc(list, compareNumbers)
 	case []mapEntry[int64, V]:
-		sortByKey(list)
+		slices.SortFunc(list, compareNumbers)
 	case []mapEntry[uint32, V]:
-		sortByKey(list)
+		slices.SortFunc(list, compareNumbers)
 	case []mapEntry[uint64, V]:
-		sortByKey(list)
+		slices.SortFunc(list, compareNumbers)
 	case []mapEntry[bool, V]:
 		if len(list) == 2 && list[0].key {
 			list[0], list[1] = list[1], list[0]
@@ -45,15 +47,4 @@ func sortedEntries[K Key, V any](buffer []mapEntry[K, V], entries map[K]V) []map
 	return list
 }
 
-func sortByKey[K string | wholeNumber, V any](list []mapEntry[K, V]) {
-	if len(list) > smallMap {
-		slices.SortFunc(list, func(a, b mapEntry[K, V]) int { return cmp.Compare(a.key, b.key) })
-		return
-	}
-	// An insertion sort, which saves a call for each comparison.
-	for i := range list {
-		for j := i; j > 0 && list[j].key < list[j-1].key; j-- {
-			list[j], list[j-1] = list[j-1], list[j]
-		}
-	}
-}
+func compareNumbers[K wholeNumber, V any](a, b mapEntry[K, V]) int { return cmp.Compare(a.key, b.key) }

@@ -119,11 +119,11 @@ func (t *messageType) build() {
 			t.required = append(t.required, fd)
 		}
 	}
-	var hasCode bool
-	if t.dispatch, hasCode = findDispatch(empty.Interface()); !hasCode {
-		t.dispatch = reflectedDispatch(t, empty.Interface())
+	var suitsBinary bool
+	if t.dispatch, suitsBinary = findDispatch(empty.Interface()); !suitsBinary {
+		t.dispatch, suitsBinary = reflectedDispatch(t, empty.Interface())
 	}
-	t.layOutWire(hasCode)
+	t.layOutWire(suitsBinary)
 }
 
 // addSpellings records the exact JSON keys of a field. Where the names of two

@@ -71,7 +71,7 @@ var emptySlot = wireSlot{tag: math.MaxUint64, index: -1}
 type wireLayout struct {
 	// slots is indexed by field number, up to maxTableNumber.
 	slots []wireSlot
-	// leftToProto is true if there is no generated code, or the type has groups or extensions.
+	// leftToProto is true for an Any, and for a type with groups, extensions or no dispatch that suits binary.
 	leftToProto bool
 	// needsSorting is true if the order of declaration is not the order to write.
 	needsSorting bool
@@ -123,9 +123,11 @@ func (t *messageType) slotOf(index int) wireSlot {
 func (t *messageType) isMapEntry() bool { return t.linked == nil }
 
 // layOutWire fills in t.wireLayout, and the parts of each field that depend on the others.
-func (t *messageType) layOutWire(hasCode bool) {
-	t.leftToProto = !hasCode || t.extensible
-	t.isFlat = !t.extensible && t.linked.Descriptor().FullName() != anyName
+func (t *messageType) layOutWire(hasDispatch bool) {
+	// The content of an Any is inspected before it is sent, which happens only on the way through package proto.
+	isAny := t.linked.Descriptor().FullName() == anyName
+	t.leftToProto = !hasDispatch || t.extensible || isAny
+	t.isFlat = !t.extensible && !isAny
 	merged := 0
 	ordered := make([]*field, len(t.fields))
 	for i := range t.fields {

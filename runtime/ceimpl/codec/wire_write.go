@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -63,17 +62,18 @@ func (e *Encoder) wireFields(t *messageType, m proto.Message) {
 		e.leaveToProto(t, m)
 		return
 	}
-	outer, start := e.cursor, len(e.out)
-	e.owner = t
+	outer, outerMarks, start, firstWritten := e.cursor, e.marksFields, len(e.out), len(e.written)
+	e.owner, e.marksFields = t, t.needsSorting
 	e.depth++
 	t.write(e, m)
-	e.cursor = outer
+	e.cursor, e.marksFields = outer, outerMarks
 	if e.gaveUp {
-		return // The depth stays, for EncodeBinary to see.
+		return // The depth is left as it is, so that EncodeBinary can tell how deep the failure was.
 	}
 	e.depth--
 	if t.needsSorting {
-		e.sortFields(t, start)
+		e.sortFields(e.written[firstWritten:])
+		e.written = e.written[:firstWritten]
 	}
 	reflected := m.ProtoReflect()
 	if unknown := reflected.GetUnknown(); len(unknown) > 0 {
@@ -102,29 +102,24 @@ func (e *Encoder) leaveToProto(t *messageType, m proto.Message) {
 	e.budget = check.budget
 }
 
-// sortFields puts the fields of the message that begins at start into the order of
-// package proto. Generated code writes them in the order of JSON.
-func (e *Encoder) sortFields(t *messageType, start int) {
-	type run struct{ rank, start, end int }
-	runs, sorted := make([]run, 0, 16), true
-	for at := start; at < len(e.out); {
-		number, _, length := protowire.ConsumeField(e.out[at:])
-		next := run{t.fields[t.indexOf(uint64(number))].rank, at, at + length}
-		if last := len(runs) - 1; last >= 0 && runs[last].rank == next.rank {
-			runs[last].end = next.end
-		} else {
-			sorted = sorted && (last < 0 || runs[last].rank < next.rank)
-			runs = append(runs, next)
-		}
-		at = next.end
-	}
-	if sorted {
+// writtenField is where a field is in the output, and its place in the order that package proto writes.
+type writtenField struct{ rank, start, end int }
+
+// sortFields puts the fields at the end of the output into the order of package proto.
+// Generated code writes them in order of declaration, which JSON needs.
+func (e *Encoder) sortFields(fields []writtenField) {
+	byRank := func(a, b writtenField) int { return a.rank - b.rank }
+	if slices.IsSortedFunc(fields, byRank) {
 		return
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.rank, b.rank) })
 	end := len(e.out)
-	for _, r := range runs {
-		e.out = append(e.out, e.out[r.start:r.end]...)
+	start := end
+	for i := len(fields) - 1; i >= 0; i-- {
+		fields[i].end, start = start, fields[i].start
+	}
+	slices.SortFunc(fields, byRank)
+	for _, f := range fields {
+		e.out = append(e.out, e.out[f.start:f.end]...)
 	}
 	copy(e.out[start:], e.out[end:])
 	e.out = e.out[:end]

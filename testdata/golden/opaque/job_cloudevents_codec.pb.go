@@ -3,7 +3,10 @@
 
 package opaque
 
-import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
 
 // Each init function gives the runtime the code to write and read the fields of one message,
 // in both JSON and binary protobuf. A field's index is its position in the message.
@@ -12,14 +15,14 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*JobQueued](0x903ace6f80276580, func(e *ceimpl.Encoder, m *JobQueued) {
+	codec.Register[*JobQueued](0x903ace6f80276580, func(e *codec.Encoder, m *JobQueued) {
 		if m.HasNumber() {
 			e.Field(0).WriteInt32(m.GetNumber()) // number
 		}
 		if m.HasName() {
 			e.Field(1).WriteString(m.GetName()) // name
 		}
-	}, func(d *ceimpl.Decoder, m *JobQueued) {
+	}, func(d *codec.Decoder, m *JobQueued) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // number

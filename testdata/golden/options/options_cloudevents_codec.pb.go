@@ -5,6 +5,7 @@ package options
 
 import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
@@ -16,37 +17,37 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*ParcelScanned](0x14309c43eb60b583, func(e *ceimpl.Encoder, m *ParcelScanned) {
+	codec.Register[*ParcelScanned](0x14309c43eb60b583, func(e *codec.Encoder, m *ParcelScanned) {
 		if m.Code != "" {
 			e.Field(0).WriteString(m.Code) // code
 		}
 		if m.State != 0 {
-			ceimpl.WriteEnum(e.Field(1), m.State) // state
+			codec.WriteEnum(e.Field(1), m.State) // state
 		}
 		if m.Grams != nil {
 			e.Field(2).WriteInt32(*m.Grams) // grams
 		}
 		if m.Scan != nil {
-			ceimpl.WriteMessage(e.Field(3), m.Scan) // scan
+			codec.WriteMessage(e.Field(3), m.Scan) // scan
 		}
-	}, func(d *ceimpl.Decoder, m *ParcelScanned) {
+	}, func(d *codec.Decoder, m *ParcelScanned) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // code
 				m.Code = d.ReadString()
 			case 1: // state
-				m.State = ceimpl.ReadEnum[ParcelScanned_State](d)
+				m.State = codec.ReadEnum[ParcelScanned_State](d)
 			case 2: // grams
 				m.Grams = new(d.ReadInt32())
 			case 3: // scan
-				m.Scan = ceimpl.ReadMessage[ParcelScanned_Scan](d)
+				m.Scan = codec.ReadMessage[ParcelScanned_Scan](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*ParcelScanned_Scan](0xed23b787490fc602, func(e *ceimpl.Encoder, m *ParcelScanned_Scan) {
+	codec.Register[*ParcelScanned_Scan](0xed23b787490fc602, func(e *codec.Encoder, m *ParcelScanned_Scan) {
 		if m.Dock != "" {
 			e.Field(0).WriteString(m.Dock) // dock
 		}
@@ -54,9 +55,9 @@ func init() {
 			e.Field(1).WriteUint64(m.Sequence) // sequence
 		}
 		if m.At != nil {
-			ceimpl.WriteMessage(e.Field(2), m.At) // at
+			codec.WriteMessage(e.Field(2), m.At) // at
 		}
-	}, func(d *ceimpl.Decoder, m *ParcelScanned_Scan) {
+	}, func(d *codec.Decoder, m *ParcelScanned_Scan) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // dock
@@ -64,18 +65,18 @@ func init() {
 			case 1: // sequence
 				m.Sequence = d.ReadUint64()
 			case 2: // at
-				m.At = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.At = codec.ReadMessage[timestamppb.Timestamp](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*AuditEvent](0x62dd5e5522b09055, func(e *ceimpl.Encoder, m *AuditEvent) {
+	codec.Register[*AuditEvent](0x62dd5e5522b09055, func(e *codec.Encoder, m *AuditEvent) {
 		if m.Note != "" {
 			e.Field(0).WriteString(m.Note) // note
 		}
-	}, func(d *ceimpl.Decoder, m *AuditEvent) {
+	}, func(d *codec.Decoder, m *AuditEvent) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // note
@@ -86,7 +87,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*AuditEvent_Heartbeat](0xaf63c74c8601c8dd, func(e *ceimpl.Encoder, m *AuditEvent_Heartbeat) {}, func(d *ceimpl.Decoder, m *AuditEvent_Heartbeat) {
+	codec.Register[*AuditEvent_Heartbeat](0xaf63c74c8601c8dd, func(e *codec.Encoder, m *AuditEvent_Heartbeat) {}, func(d *codec.Decoder, m *AuditEvent_Heartbeat) {
 		d.Next() // The message has no fields, but may have unknown ones.
 	})
 }

@@ -3,7 +3,10 @@
 
 package proto2
 
-import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+import (
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
+)
 
 // Each init function gives the runtime the code to write and read the fields of one message,
 // in both JSON and binary protobuf. A field's index is its position in the message.
@@ -12,7 +15,7 @@ import "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*MeterRead](0xd7cda58c72de576e, func(e *ceimpl.Encoder, m *MeterRead) {
+	codec.Register[*MeterRead](0xd7cda58c72de576e, func(e *codec.Encoder, m *MeterRead) {
 		if m.Value != nil {
 			e.Field(0).WriteInt64(*m.Value) // value
 		}
@@ -20,9 +23,9 @@ func init() {
 			e.Field(1).WriteString(*m.Unit) // unit
 		}
 		if m.Detail != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Detail) // detail
+			codec.WriteMessage(e.Field(2), m.Detail) // detail
 		}
-	}, func(d *ceimpl.Decoder, m *MeterRead) {
+	}, func(d *codec.Decoder, m *MeterRead) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // value
@@ -30,18 +33,18 @@ func init() {
 			case 1: // unit
 				m.Unit = new(d.ReadString())
 			case 2: // detail
-				m.Detail = ceimpl.ReadMessage[MeterRead_Detail](d)
+				m.Detail = codec.ReadMessage[MeterRead_Detail](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*MeterRead_Detail](0x5b92761fbc48159f, func(e *ceimpl.Encoder, m *MeterRead_Detail) {
+	codec.Register[*MeterRead_Detail](0x5b92761fbc48159f, func(e *codec.Encoder, m *MeterRead_Detail) {
 		if m.Peak != nil {
 			e.Field(0).WriteBool(*m.Peak) // peak
 		}
-	}, func(d *ceimpl.Decoder, m *MeterRead_Detail) {
+	}, func(d *codec.Decoder, m *MeterRead_Detail) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // peak

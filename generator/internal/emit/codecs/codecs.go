@@ -16,6 +16,10 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
+// Generated code has to import the runtime's package codec itself. The compiler inlines
+// the methods of a type, such as Decoder.Next, only in packages that import it directly.
+const codecPath = gofile.Impl + "/codec"
+
 const explanation = `Each init function gives the runtime the code to write and read the fields of one message,
 in both JSON and binary protobuf. A field's index is its position in the message.
 
@@ -31,6 +35,7 @@ func Emit(out *gofile.File, file *model.File) {
 			!isLocal(message) && !suitsInterface(message)
 	})
 	if len(messages) > 0 {
+		out.Support(codecPath)
 		out.Doc(explanation)
 	}
 	for _, message := range messages {
@@ -89,10 +94,10 @@ func register(out *gofile.File, message *protogen.Message, pointer, seenAs jen.C
 	m := jen.Id("m").Add(seenAs)
 	out.Line()
 	out.Func().Id("init").Params().Block(
-		jen.Qual(gofile.Impl, "RegisterFields").Index(pointer).Call(
+		jen.Qual(codecPath, "Register").Index(pointer).Call(
 			jen.Id(fmt.Sprintf("%#016x", fingerprint.OfFields(message.Desc))),
-			jen.Func().Params(jen.Id("e").Op("*").Qual(gofile.Impl, "Encoder"), m).Block(writes...),
-			jen.Func().Params(jen.Id("d").Op("*").Qual(gofile.Impl, "Decoder"), m).Block(reads...),
+			jen.Func().Params(jen.Id("e").Op("*").Qual(codecPath, "Encoder"), m).Block(writes...),
+			jen.Func().Params(jen.Id("d").Op("*").Qual(codecPath, "Decoder"), m).Block(reads...),
 		),
 	)
 }

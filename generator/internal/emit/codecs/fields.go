@@ -61,16 +61,16 @@ func writeField(out *gofile.File, field *protogen.Field) jen.Code {
 	_, isGeneric := namedType(element)
 	writeElement := methodOf("Encoder", name)
 	if isGeneric {
-		writeElement = jen.Qual(gofile.Impl, name)
+		writeElement = jen.Qual(codecPath, name)
 	}
 	var write *jen.Statement
 	switch {
 	case field.Desc.IsMap():
-		write = jen.Qual(gofile.Impl, "WriteMap").Call(selected, value, writeElement)
+		write = jen.Qual(codecPath, "WriteMap").Call(selected, value, writeElement)
 	case isNumberList(field):
 		write = selected.Dot(name + "s").Call(value)
 	case field.Desc.IsList():
-		write = jen.Qual(gofile.Impl, "WriteList").Call(selected, value, writeElement)
+		write = jen.Qual(codecPath, "WriteList").Call(selected, value, writeElement)
 	case isGeneric:
 		write = writeElement.Call(selected, value)
 	default:
@@ -90,7 +90,7 @@ func isNumberList(field *protogen.Field) bool {
 
 // methodOf is a method of the runtime's Encoder or Decoder, as a function.
 func methodOf(receiver, name string) *jen.Statement {
-	return jen.Parens(jen.Op("*").Qual(gofile.Impl, receiver)).Dot(name)
+	return jen.Parens(jen.Op("*").Qual(codecPath, receiver)).Dot(name)
 }
 
 // readValue is the expression that reads the value of a field from d.
@@ -100,19 +100,19 @@ func readValue(out *gofile.File, field *protogen.Field) *jen.Statement {
 	ident, isGeneric := namedType(element)
 	var readElement *jen.Statement
 	if isGeneric {
-		readElement = jen.Qual(gofile.Impl, name).Index(out.Ident(ident))
+		readElement = jen.Qual(codecPath, name).Index(out.Ident(ident))
 	} else {
 		readElement = methodOf("Decoder", name)
 	}
 	switch {
 	case field.Desc.IsMap():
-		return jen.Qual(gofile.Impl, "ReadMap").Index(goType(out, field.Message.Fields[0])).Call(d, readElement)
+		return jen.Qual(codecPath, "ReadMap").Index(goType(out, field.Message.Fields[0])).Call(d, readElement)
 	case isNumberList(field):
 		return d.Dot(name + "s").Call()
 	case field.Desc.IsList() && field.Message != nil:
-		return jen.Qual(gofile.Impl, "ReadMessages").Index(out.Ident(ident)).Call(d)
+		return jen.Qual(codecPath, "ReadMessages").Index(out.Ident(ident)).Call(d)
 	case field.Desc.IsList():
-		return jen.Qual(gofile.Impl, "ReadList").Call(d, readElement)
+		return jen.Qual(codecPath, "ReadList").Call(d, readElement)
 	case isGeneric:
 		return readElement.Call(d)
 	default:

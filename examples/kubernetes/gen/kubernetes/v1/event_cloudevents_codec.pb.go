@@ -4,7 +4,7 @@
 package kubernetesv1
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -17,7 +17,7 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*ObjectEvent](0x02b1ee7399f0c4bf, func(e *ceimpl.Encoder, m *ObjectEvent) {
+	codec.Register[*ObjectEvent](0x02b1ee7399f0c4bf, func(e *codec.Encoder, m *ObjectEvent) {
 		if m.ApiVersion != "" {
 			e.Field(0).WriteString(m.ApiVersion) // api_version
 		}
@@ -25,10 +25,10 @@ func init() {
 			e.Field(1).WriteString(m.Kind) // kind
 		}
 		if m.Metadata != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Metadata) // metadata
+			codec.WriteMessage(e.Field(2), m.Metadata) // metadata
 		}
 		if m.InvolvedObject != nil {
-			ceimpl.WriteMessage(e.Field(3), m.InvolvedObject) // involved_object
+			codec.WriteMessage(e.Field(3), m.InvolvedObject) // involved_object
 		}
 		if m.Reason != "" {
 			e.Field(4).WriteString(m.Reason) // reason
@@ -37,13 +37,13 @@ func init() {
 			e.Field(5).WriteString(m.Message) // message
 		}
 		if m.Source != nil {
-			ceimpl.WriteMessage(e.Field(6), m.Source) // source
+			codec.WriteMessage(e.Field(6), m.Source) // source
 		}
 		if m.FirstTimestamp != nil {
-			ceimpl.WriteMessage(e.Field(7), m.FirstTimestamp) // first_timestamp
+			codec.WriteMessage(e.Field(7), m.FirstTimestamp) // first_timestamp
 		}
 		if m.LastTimestamp != nil {
-			ceimpl.WriteMessage(e.Field(8), m.LastTimestamp) // last_timestamp
+			codec.WriteMessage(e.Field(8), m.LastTimestamp) // last_timestamp
 		}
 		if m.Count != 0 {
 			e.Field(9).WriteInt32(m.Count) // count
@@ -52,16 +52,16 @@ func init() {
 			e.Field(10).WriteString(m.Type) // type
 		}
 		if m.EventTime != nil {
-			ceimpl.WriteMessage(e.Field(11), m.EventTime) // event_time
+			codec.WriteMessage(e.Field(11), m.EventTime) // event_time
 		}
 		if m.Series != nil {
-			ceimpl.WriteMessage(e.Field(12), m.Series) // series
+			codec.WriteMessage(e.Field(12), m.Series) // series
 		}
 		if m.Action != "" {
 			e.Field(13).WriteString(m.Action) // action
 		}
 		if m.Related != nil {
-			ceimpl.WriteMessage(e.Field(14), m.Related) // related
+			codec.WriteMessage(e.Field(14), m.Related) // related
 		}
 		if m.ReportingComponent != nil {
 			e.Field(15).WriteString(*m.ReportingComponent) // reporting_component
@@ -69,7 +69,7 @@ func init() {
 		if m.ReportingInstance != nil {
 			e.Field(16).WriteString(*m.ReportingInstance) // reporting_instance
 		}
-	}, func(d *ceimpl.Decoder, m *ObjectEvent) {
+	}, func(d *codec.Decoder, m *ObjectEvent) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // api_version
@@ -77,31 +77,31 @@ func init() {
 			case 1: // kind
 				m.Kind = d.ReadString()
 			case 2: // metadata
-				m.Metadata = ceimpl.ReadMessage[ObjectMeta](d)
+				m.Metadata = codec.ReadMessage[ObjectMeta](d)
 			case 3: // involved_object
-				m.InvolvedObject = ceimpl.ReadMessage[ObjectReference](d)
+				m.InvolvedObject = codec.ReadMessage[ObjectReference](d)
 			case 4: // reason
 				m.Reason = d.ReadString()
 			case 5: // message
 				m.Message = d.ReadString()
 			case 6: // source
-				m.Source = ceimpl.ReadMessage[EventSource](d)
+				m.Source = codec.ReadMessage[EventSource](d)
 			case 7: // first_timestamp
-				m.FirstTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.FirstTimestamp = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 8: // last_timestamp
-				m.LastTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.LastTimestamp = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 9: // count
 				m.Count = d.ReadInt32()
 			case 10: // type
 				m.Type = d.ReadString()
 			case 11: // event_time
-				m.EventTime = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.EventTime = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 12: // series
-				m.Series = ceimpl.ReadMessage[EventSeries](d)
+				m.Series = codec.ReadMessage[EventSeries](d)
 			case 13: // action
 				m.Action = d.ReadString()
 			case 14: // related
-				m.Related = ceimpl.ReadMessage[ObjectReference](d)
+				m.Related = codec.ReadMessage[ObjectReference](d)
 			case 15: // reporting_component
 				m.ReportingComponent = new(d.ReadString())
 			case 16: // reporting_instance
@@ -112,7 +112,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*ObjectMeta](0xb34a20e9e29c7c7a, func(e *ceimpl.Encoder, m *ObjectMeta) {
+	codec.Register[*ObjectMeta](0xb34a20e9e29c7c7a, func(e *codec.Encoder, m *ObjectMeta) {
 		if m.Name != "" {
 			e.Field(0).WriteString(m.Name) // name
 		}
@@ -129,18 +129,18 @@ func init() {
 			e.Field(4).WriteString(m.ResourceVersion) // resource_version
 		}
 		if m.CreationTimestamp != nil {
-			ceimpl.WriteMessage(e.Field(5), m.CreationTimestamp) // creation_timestamp
+			codec.WriteMessage(e.Field(5), m.CreationTimestamp) // creation_timestamp
 		}
 		if len(m.Labels) != 0 {
-			ceimpl.WriteMap(e.Field(6), m.Labels, (*ceimpl.Encoder).WriteString) // labels
+			codec.WriteMap(e.Field(6), m.Labels, (*codec.Encoder).WriteString) // labels
 		}
 		if len(m.Annotations) != 0 {
-			ceimpl.WriteMap(e.Field(7), m.Annotations, (*ceimpl.Encoder).WriteString) // annotations
+			codec.WriteMap(e.Field(7), m.Annotations, (*codec.Encoder).WriteString) // annotations
 		}
 		if len(m.ManagedFields) != 0 {
-			ceimpl.WriteList(e.Field(8), m.ManagedFields, ceimpl.WriteMessage) // managed_fields
+			codec.WriteList(e.Field(8), m.ManagedFields, codec.WriteMessage) // managed_fields
 		}
-	}, func(d *ceimpl.Decoder, m *ObjectMeta) {
+	}, func(d *codec.Decoder, m *ObjectMeta) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // name
@@ -154,20 +154,20 @@ func init() {
 			case 4: // resource_version
 				m.ResourceVersion = d.ReadString()
 			case 5: // creation_timestamp
-				m.CreationTimestamp = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.CreationTimestamp = codec.ReadMessage[timestamppb.Timestamp](d)
 			case 6: // labels
-				m.Labels = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+				m.Labels = codec.ReadMap[string](d, (*codec.Decoder).ReadString)
 			case 7: // annotations
-				m.Annotations = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadString)
+				m.Annotations = codec.ReadMap[string](d, (*codec.Decoder).ReadString)
 			case 8: // managed_fields
-				m.ManagedFields = ceimpl.ReadMessages[structpb.Struct](d)
+				m.ManagedFields = codec.ReadMessages[structpb.Struct](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*ObjectReference](0x527375b4ee0d5a34, func(e *ceimpl.Encoder, m *ObjectReference) {
+	codec.Register[*ObjectReference](0x527375b4ee0d5a34, func(e *codec.Encoder, m *ObjectReference) {
 		if m.Kind != "" {
 			e.Field(0).WriteString(m.Kind) // kind
 		}
@@ -189,7 +189,7 @@ func init() {
 		if m.FieldPath != "" {
 			e.Field(6).WriteString(m.FieldPath) // field_path
 		}
-	}, func(d *ceimpl.Decoder, m *ObjectReference) {
+	}, func(d *codec.Decoder, m *ObjectReference) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // kind
@@ -212,14 +212,14 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*EventSource](0xc651dd004ac965cb, func(e *ceimpl.Encoder, m *EventSource) {
+	codec.Register[*EventSource](0xc651dd004ac965cb, func(e *codec.Encoder, m *EventSource) {
 		if m.Component != "" {
 			e.Field(0).WriteString(m.Component) // component
 		}
 		if m.Host != "" {
 			e.Field(1).WriteString(m.Host) // host
 		}
-	}, func(d *ceimpl.Decoder, m *EventSource) {
+	}, func(d *codec.Decoder, m *EventSource) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // component
@@ -232,20 +232,20 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*EventSeries](0x80e486bbfc9bb39c, func(e *ceimpl.Encoder, m *EventSeries) {
+	codec.Register[*EventSeries](0x80e486bbfc9bb39c, func(e *codec.Encoder, m *EventSeries) {
 		if m.Count != 0 {
 			e.Field(0).WriteInt32(m.Count) // count
 		}
 		if m.LastObservedTime != nil {
-			ceimpl.WriteMessage(e.Field(1), m.LastObservedTime) // last_observed_time
+			codec.WriteMessage(e.Field(1), m.LastObservedTime) // last_observed_time
 		}
-	}, func(d *ceimpl.Decoder, m *EventSeries) {
+	}, func(d *codec.Decoder, m *EventSeries) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // count
 				m.Count = d.ReadInt32()
 			case 1: // last_observed_time
-				m.LastObservedTime = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.LastObservedTime = codec.ReadMessage[timestamppb.Timestamp](d)
 			}
 		}
 	})

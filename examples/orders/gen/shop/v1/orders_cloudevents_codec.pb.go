@@ -4,7 +4,7 @@
 package shopv1
 
 import (
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
@@ -16,7 +16,7 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*OrderCreated](0xfc58a4055e2356c4, func(e *ceimpl.Encoder, m *OrderCreated) {
+	codec.Register[*OrderCreated](0xfc58a4055e2356c4, func(e *codec.Encoder, m *OrderCreated) {
 		if m.OrderId != "" {
 			e.Field(0).WriteString(m.OrderId) // order_id
 		}
@@ -24,10 +24,10 @@ func init() {
 			e.Field(1).WriteString(m.StoreId) // store_id
 		}
 		if m.Customer != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Customer) // customer
+			codec.WriteMessage(e.Field(2), m.Customer) // customer
 		}
 		if len(m.Items) != 0 {
-			ceimpl.WriteList(e.Field(3), m.Items, ceimpl.WriteMessage) // items
+			codec.WriteList(e.Field(3), m.Items, codec.WriteMessage) // items
 		}
 		if m.TotalCents != 0 {
 			e.Field(4).WriteInt64(m.TotalCents) // total_cents
@@ -36,9 +36,9 @@ func init() {
 			e.Field(5).WriteString(m.Currency) // currency
 		}
 		if m.PlacedAt != nil {
-			ceimpl.WriteMessage(e.Field(6), m.PlacedAt) // placed_at
+			codec.WriteMessage(e.Field(6), m.PlacedAt) // placed_at
 		}
-	}, func(d *ceimpl.Decoder, m *OrderCreated) {
+	}, func(d *codec.Decoder, m *OrderCreated) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // order_id
@@ -46,29 +46,29 @@ func init() {
 			case 1: // store_id
 				m.StoreId = d.ReadString()
 			case 2: // customer
-				m.Customer = ceimpl.ReadMessage[Customer](d)
+				m.Customer = codec.ReadMessage[Customer](d)
 			case 3: // items
-				m.Items = ceimpl.ReadMessages[LineItem](d)
+				m.Items = codec.ReadMessages[LineItem](d)
 			case 4: // total_cents
 				m.TotalCents = d.ReadInt64()
 			case 5: // currency
 				m.Currency = d.ReadString()
 			case 6: // placed_at
-				m.PlacedAt = ceimpl.ReadMessage[timestamppb.Timestamp](d)
+				m.PlacedAt = codec.ReadMessage[timestamppb.Timestamp](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*Customer](0x50991572f4893475, func(e *ceimpl.Encoder, m *Customer) {
+	codec.Register[*Customer](0x50991572f4893475, func(e *codec.Encoder, m *Customer) {
 		if m.Id != "" {
 			e.Field(0).WriteString(m.Id) // id
 		}
 		if m.Email != "" {
 			e.Field(1).WriteString(m.Email) // email
 		}
-	}, func(d *ceimpl.Decoder, m *Customer) {
+	}, func(d *codec.Decoder, m *Customer) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // id
@@ -81,7 +81,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*LineItem](0xf98290cd4dc9bbc3, func(e *ceimpl.Encoder, m *LineItem) {
+	codec.Register[*LineItem](0xf98290cd4dc9bbc3, func(e *codec.Encoder, m *LineItem) {
 		if m.Sku != "" {
 			e.Field(0).WriteString(m.Sku) // sku
 		}
@@ -91,7 +91,7 @@ func init() {
 		if m.PriceCents != 0 {
 			e.Field(2).WriteInt64(m.PriceCents) // price_cents
 		}
-	}, func(d *ceimpl.Decoder, m *LineItem) {
+	}, func(d *codec.Decoder, m *LineItem) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // sku
@@ -106,7 +106,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*OrderCancelled](0xeacde3fde2314310, func(e *ceimpl.Encoder, m *OrderCancelled) {
+	codec.Register[*OrderCancelled](0xeacde3fde2314310, func(e *codec.Encoder, m *OrderCancelled) {
 		if m.OrderId != "" {
 			e.Field(0).WriteString(m.OrderId) // order_id
 		}
@@ -114,9 +114,9 @@ func init() {
 			e.Field(1).WriteString(m.CustomerId) // customer_id
 		}
 		if m.Reason != 0 {
-			ceimpl.WriteEnum(e.Field(2), m.Reason) // reason
+			codec.WriteEnum(e.Field(2), m.Reason) // reason
 		}
-	}, func(d *ceimpl.Decoder, m *OrderCancelled) {
+	}, func(d *codec.Decoder, m *OrderCancelled) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // order_id
@@ -124,14 +124,14 @@ func init() {
 			case 1: // customer_id
 				m.CustomerId = d.ReadString()
 			case 2: // reason
-				m.Reason = ceimpl.ReadEnum[OrderCancelled_Reason](d)
+				m.Reason = codec.ReadEnum[OrderCancelled_Reason](d)
 			}
 		}
 	})
 }
 
 func init() {
-	ceimpl.RegisterFields[*OrderShipped](0x1f23ba40277e81a9, func(e *ceimpl.Encoder, m *OrderShipped) {
+	codec.Register[*OrderShipped](0x1f23ba40277e81a9, func(e *codec.Encoder, m *OrderShipped) {
 		if m.OrderId != "" {
 			e.Field(0).WriteString(m.OrderId) // order_id
 		}
@@ -141,7 +141,7 @@ func init() {
 		if m.TrackingCode != "" {
 			e.Field(2).WriteString(m.TrackingCode) // tracking_code
 		}
-	}, func(d *ceimpl.Decoder, m *OrderShipped) {
+	}, func(d *codec.Decoder, m *OrderShipped) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // order_id

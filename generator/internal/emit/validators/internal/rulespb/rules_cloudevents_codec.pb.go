@@ -5,7 +5,7 @@ package rulespb
 
 import (
 	"bytes"
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/rules"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -19,93 +19,93 @@ import (
 // program has other fields, the runtime ignores this code and uses reflection.
 
 func init() {
-	ceimpl.RegisterFields[*Standard](0x391428abbca45089, func(e *ceimpl.Encoder, m *Standard) {
+	codec.Register[*Standard](0x391428abbca45089, func(e *codec.Encoder, m *Standard) {
 		if len(m.Uuids) != 0 {
-			ceimpl.WriteList(e.Field(0), m.Uuids, (*ceimpl.Encoder).WriteString) // uuids
+			codec.WriteList(e.Field(0), m.Uuids, (*codec.Encoder).WriteString) // uuids
 		}
 		if len(m.Emails) != 0 {
-			ceimpl.WriteList(e.Field(1), m.Emails, (*ceimpl.Encoder).WriteString) // emails
+			codec.WriteList(e.Field(1), m.Emails, (*codec.Encoder).WriteString) // emails
 		}
 		if len(m.Hosts) != 0 {
-			ceimpl.WriteList(e.Field(2), m.Hosts, (*ceimpl.Encoder).WriteString) // hosts
+			codec.WriteList(e.Field(2), m.Hosts, (*codec.Encoder).WriteString) // hosts
 		}
 		if len(m.Uris) != 0 {
-			ceimpl.WriteList(e.Field(3), m.Uris, (*ceimpl.Encoder).WriteString) // uris
+			codec.WriteList(e.Field(3), m.Uris, (*codec.Encoder).WriteString) // uris
 		}
 		if len(m.Ips) != 0 {
-			ceimpl.WriteList(e.Field(4), m.Ips, (*ceimpl.Encoder).WriteString) // ips
+			codec.WriteList(e.Field(4), m.Ips, (*codec.Encoder).WriteString) // ips
 		}
 		if len(m.Skus) != 0 {
-			ceimpl.WriteList(e.Field(5), m.Skus, (*ceimpl.Encoder).WriteString) // skus
+			codec.WriteList(e.Field(5), m.Skus, (*codec.Encoder).WriteString) // skus
 		}
 		if len(m.Slugs) != 0 {
-			ceimpl.WriteList(e.Field(6), m.Slugs, (*ceimpl.Encoder).WriteString) // slugs
+			codec.WriteList(e.Field(6), m.Slugs, (*codec.Encoder).WriteString) // slugs
 		}
 		if len(m.Names) != 0 {
-			ceimpl.WriteList(e.Field(7), m.Names, (*ceimpl.Encoder).WriteString) // names
+			codec.WriteList(e.Field(7), m.Names, (*codec.Encoder).WriteString) // names
 		}
 		if len(m.Currencies) != 0 {
-			ceimpl.WriteList(e.Field(8), m.Currencies, (*ceimpl.Encoder).WriteString) // currencies
+			codec.WriteList(e.Field(8), m.Currencies, (*codec.Encoder).WriteString) // currencies
 		}
 		if len(m.Tags) != 0 {
-			ceimpl.WriteList(e.Field(9), m.Tags, (*ceimpl.Encoder).WriteString) // tags
+			codec.WriteList(e.Field(9), m.Tags, (*codec.Encoder).WriteString) // tags
 		}
 		if len(m.Ids) != 0 {
 			e.Field(10).WriteInt64s(m.Ids) // ids
 		}
 		if len(m.Keys) != 0 {
-			ceimpl.WriteList(e.Field(11), m.Keys, (*ceimpl.Encoder).WriteBytes) // keys
+			codec.WriteList(e.Field(11), m.Keys, (*codec.Encoder).WriteBytes) // keys
 		}
 		if len(m.Counts) != 0 {
-			ceimpl.WriteMap(e.Field(12), m.Counts, (*ceimpl.Encoder).WriteInt32) // counts
+			codec.WriteMap(e.Field(12), m.Counts, (*codec.Encoder).WriteInt32) // counts
 		}
 		if len(m.Past) != 0 {
-			ceimpl.WriteList(e.Field(13), m.Past, ceimpl.WriteMessage) // past
+			codec.WriteList(e.Field(13), m.Past, codec.WriteMessage) // past
 		}
 		if len(m.Waits) != 0 {
-			ceimpl.WriteList(e.Field(14), m.Waits, ceimpl.WriteMessage) // waits
+			codec.WriteList(e.Field(14), m.Waits, codec.WriteMessage) // waits
 		}
 		if len(m.Levels) != 0 {
-			ceimpl.WriteList(e.Field(15), m.Levels, ceimpl.WriteEnum) // levels
+			codec.WriteList(e.Field(15), m.Levels, codec.WriteEnum) // levels
 		}
 		if m.Ratio != nil {
 			e.Field(16).WriteDouble(*m.Ratio) // ratio
 		}
-	}, func(d *ceimpl.Decoder, m *Standard) {
+	}, func(d *codec.Decoder, m *Standard) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // uuids
-				m.Uuids = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Uuids = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 1: // emails
-				m.Emails = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Emails = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 2: // hosts
-				m.Hosts = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Hosts = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 3: // uris
-				m.Uris = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Uris = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 4: // ips
-				m.Ips = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Ips = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 5: // skus
-				m.Skus = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Skus = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 6: // slugs
-				m.Slugs = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Slugs = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 7: // names
-				m.Names = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Names = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 8: // currencies
-				m.Currencies = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Currencies = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 9: // tags
-				m.Tags = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Tags = codec.ReadList(d, (*codec.Decoder).ReadString)
 			case 10: // ids
 				m.Ids = d.ReadInt64s()
 			case 11: // keys
-				m.Keys = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadBytes)
+				m.Keys = codec.ReadList(d, (*codec.Decoder).ReadBytes)
 			case 12: // counts
-				m.Counts = ceimpl.ReadMap[string](d, (*ceimpl.Decoder).ReadInt32)
+				m.Counts = codec.ReadMap[string](d, (*codec.Decoder).ReadInt32)
 			case 13: // past
-				m.Past = ceimpl.ReadMessages[timestamppb.Timestamp](d)
+				m.Past = codec.ReadMessages[timestamppb.Timestamp](d)
 			case 14: // waits
-				m.Waits = ceimpl.ReadMessages[durationpb.Duration](d)
+				m.Waits = codec.ReadMessages[durationpb.Duration](d)
 			case 15: // levels
-				m.Levels = ceimpl.ReadList(d, ceimpl.ReadEnum[Standard_Level])
+				m.Levels = codec.ReadList(d, codec.ReadEnum[Standard_Level])
 			case 16: // ratio
 				m.Ratio = new(d.ReadDouble())
 			}
@@ -114,7 +114,7 @@ func init() {
 }
 
 func init() {
-	ceimpl.RegisterFields[*Node](0x1b8add1058ee6507, func(e *ceimpl.Encoder, m *Node) {
+	codec.Register[*Node](0x1b8add1058ee6507, func(e *codec.Encoder, m *Node) {
 		if m.Low != 0 {
 			e.Field(0).WriteInt32(m.Low) // low
 		}
@@ -122,15 +122,15 @@ func init() {
 			e.Field(1).WriteInt32(m.High) // high
 		}
 		if m.Next != nil {
-			ceimpl.WriteMessage(e.Field(2), m.Next) // next
+			codec.WriteMessage(e.Field(2), m.Next) // next
 		}
 		if len(m.Children) != 0 {
-			ceimpl.WriteList(e.Field(3), m.Children, ceimpl.WriteMessage) // children
+			codec.WriteList(e.Field(3), m.Children, codec.WriteMessage) // children
 		}
 		if len(m.Links) != 0 {
-			ceimpl.WriteList(e.Field(4), m.Links, (*ceimpl.Encoder).WriteString) // links
+			codec.WriteList(e.Field(4), m.Links, (*codec.Encoder).WriteString) // links
 		}
-	}, func(d *ceimpl.Decoder, m *Node) {
+	}, func(d *codec.Decoder, m *Node) {
 		for d.Next() {
 			switch d.Field() {
 			case 0: // low
@@ -138,11 +138,11 @@ func init() {
 			case 1: // high
 				m.High = d.ReadInt32()
 			case 2: // next
-				m.Next = ceimpl.ReadMessage[Node](d)
+				m.Next = codec.ReadMessage[Node](d)
 			case 3: // children
-				m.Children = ceimpl.ReadMessages[Node](d)
+				m.Children = codec.ReadMessages[Node](d)
 			case 4: // links
-				m.Links = ceimpl.ReadList(d, (*ceimpl.Decoder).ReadString)
+				m.Links = codec.ReadList(d, (*codec.Decoder).ReadString)
 			}
 		}
 	})

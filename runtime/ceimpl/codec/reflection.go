@@ -23,6 +23,11 @@ func (e *Encoder) list(length int, write func(i int)) {
 	WriteList(e, make([]struct{}, length), func(*Encoder, struct{}) { write(i); i++ })
 }
 
+// list is ReadList for elements that read stores by itself.
+func (d *Decoder) list(read func()) {
+	ReadList(d, func(*Decoder) struct{} { read(); return struct{}{} })
+}
+
 // readReflected reads the value of the current field into m.
 func readReflected(d *Decoder, m protoreflect.Message) {
 	switch fd := d.field().descriptor; {
@@ -30,10 +35,7 @@ func readReflected(d *Decoder, m protoreflect.Message) {
 		reflectedMaps(fd).read(d, m.Mutable(fd).Map())
 	case fd.IsList():
 		list := m.Mutable(fd).List()
-		for ok := d.open('['); ok && d.more(); {
-			list.Append(readSingle(d))
-			d.charge(d.field().elementMemory)
-		}
+		d.list(func() { list.Append(readSingle(d)) })
 	default:
 		m.Set(fd, readSingle(d))
 	}

@@ -2,21 +2,22 @@ package codec
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// reflectedDispatch serves the JSON of a message that has no generated code: a dynamic
-// one, one of another Go package, or one that has changed since the code was generated.
+// reflectedDispatch serves a message that has no generated code: a dynamic one, one of
+// another Go package, or one that has changed since the code was generated.
 //
 // It uses a field of the Go struct where one is exported, and protobuf reflection otherwise.
 // With protobuf reflection alone, a round trip of imported messages takes up to 1.7 times as long.
-func reflectedDispatch(t *messageType, empty proto.Message) dispatch {
+// Only JSON can use protobuf reflection, so suitsBinary is false if any field needs it.
+func reflectedDispatch(t *messageType, empty proto.Message) (found dispatch, suitsBinary bool) {
 	positions := exportedFields(t, reflect.TypeOf(empty))
-	return dispatch{
+	found = dispatch{
 		write: func(e *Encoder, m proto.Message) {
 			fields := reflect.Indirect(reflect.ValueOf(m))
 			for index, position := range positions {
@@ -39,9 +40,25 @@ func reflectedDispatch(t *messageType, empty proto.Message) dispatch {
 			}
 		},
 	}
+	return found, !slices.Contains(positions, -1)
 }
 
-var stringMap = reflect.TypeFor[map[string]string]()
+var (
+	stringMap    = reflect.TypeFor[map[string]string]()
+	protoMessage = reflect.TypeFor[proto.Message]()
+)
+
+// isSupported reports whether writeGo and readGo can handle a struct field of this type.
+func isSupported(goType reflect.Type) bool {
+	switch goType.Kind() {
+	case reflect.Map:
+		return goType == stringMap
+	case reflect.Slice, reflect.Pointer:
+		return goType.Implements(protoMessage) || isSupported(goType.Elem())
+	default:
+		return goType.Kind() != reflect.Struct // A message from before the current protobuf API.
+	}
+}
 
 // exportedFields returns the position in the struct of each field. It is -1 for
 // those left to reflection: opaque fields, members of a oneof, and most maps.
@@ -50,8 +67,7 @@ func exportedFields(t *messageType, pointer reflect.Type) []int {
 	if pointer.Kind() == reflect.Pointer && pointer.Elem().Kind() == reflect.Struct {
 		for goField := range pointer.Elem().Fields() {
 			tag := strings.Split(goField.Tag.Get("protobuf"), ",") // As in "bytes,1,opt,name=id".
-			isOtherMap := goField.Type.Kind() == reflect.Map && goField.Type != stringMap
-			if len(tag) > 1 && goField.IsExported() && !isOtherMap {
+			if len(tag) > 1 && goField.IsExported() && isSupported(goField.Type) {
 				byNumber[tag[1]] = goField.Index[0]
 			}
 		}
@@ -78,22 +94,31 @@ func isGoFieldSet(f *field, value reflect.Value) bool {
 	}
 }
 
+// float32In avoids Value.Float and Value.SetFloat, whose conversions change the bits of some NaNs.
+func float32In(value reflect.Value) *float32 { return value.Addr().Interface().(*float32) }
+
 func writeGo(e *Encoder, value reflect.Value) {
 	switch value.Kind() {
 	case reflect.String:
 		e.WriteString(value.String())
 	case reflect.Bool:
 		e.WriteBool(value.Bool())
-	case reflect.Int32, reflect.Int64:
+	case reflect.Int32:
 		if e.field().enum != nil {
-			WriteEnum(e, int32(value.Int()))
+			e.enum(int32(value.Int()))
 		} else {
-			writeSingle(e, protoreflect.ValueOfInt64(value.Int()))
+			e.WriteInt32(int32(value.Int()))
 		}
-	case reflect.Uint32, reflect.Uint64:
-		writeSingle(e, protoreflect.ValueOfUint64(value.Uint()))
-	case reflect.Float32, reflect.Float64:
-		writeSingle(e, protoreflect.ValueOfFloat64(value.Float()))
+	case reflect.Int64:
+		e.WriteInt64(value.Int())
+	case reflect.Uint32:
+		e.WriteUint32(uint32(value.Uint()))
+	case reflect.Uint64:
+		e.WriteUint64(value.Uint())
+	case reflect.Float32:
+		e.WriteFloat(*float32In(value))
+	case reflect.Float64:
+		e.WriteDouble(value.Float())
 	case reflect.Map:
 		WriteMap(e, value.Interface().(map[string]string), (*Encoder).WriteString)
 	case reflect.Slice:
@@ -117,16 +142,22 @@ func readGo(d *Decoder, target reflect.Value) {
 		target.SetString(d.ReadString())
 	case reflect.Bool:
 		target.SetBool(d.ReadBool())
-	case reflect.Int32, reflect.Int64:
+	case reflect.Int32:
 		if d.field().enum != nil {
-			target.SetInt(int64(d.jsonEnum()))
+			target.SetInt(int64(ReadEnum[int32](d)))
 		} else {
-			target.SetInt(readSingle(d).Int())
+			target.SetInt(int64(d.ReadInt32()))
 		}
-	case reflect.Uint32, reflect.Uint64:
-		target.SetUint(readSingle(d).Uint())
-	case reflect.Float32, reflect.Float64:
-		target.SetFloat(readSingle(d).Float())
+	case reflect.Int64:
+		target.SetInt(d.ReadInt64())
+	case reflect.Uint32:
+		target.SetUint(uint64(d.ReadUint32()))
+	case reflect.Uint64:
+		target.SetUint(d.ReadUint64())
+	case reflect.Float32:
+		*float32In(target) = d.ReadFloat()
+	case reflect.Float64:
+		target.SetFloat(d.ReadDouble())
 	case reflect.Map:
 		target.Set(reflect.ValueOf(ReadMap[string](d, (*Decoder).ReadString)))
 	case reflect.Slice:
@@ -134,21 +165,21 @@ func readGo(d *Decoder, target reflect.Value) {
 			target.SetBytes(d.ReadBytes())
 			return
 		}
-		for n, ok := 0, d.open('['); ok && d.more(); n++ {
+		d.list(func() {
+			n := target.Len()
 			if n == target.Cap() {
 				target.Grow(max(n, 4))
 			}
 			target.SetLen(n + 1)
 			readGo(d, target.Index(n))
-			d.charge(d.field().elementMemory)
-		}
+		})
 	default:
 		pointer := reflect.New(target.Type().Elem())
 		target.Set(pointer)
 		if d.field().message == nil {
 			readGo(d, pointer.Elem())
 		} else {
-			d.jsonMessage(pointer.Interface().(proto.Message))
+			d.message(pointer.Interface().(proto.Message))
 		}
 	}
 }
