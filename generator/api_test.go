@@ -115,8 +115,10 @@ func TestBrokenRuleGivesProtovalidatesError(t *testing.T) {
 	data := parcel()
 	data.Code = ""
 	var recorder cetest.Recorder
-	err := options.SendParcelScanned(t.Context(), &recorder, options.NewParcelScannedEvent(parcel()), options.NewParcelScannedEvent(data), nil)
-	if violation, ok := errors.AsType[*protovalidate.ValidationError](err); !ok || violation.Violations[0].Proto.GetRuleId() != "string.min_len" {
+	err := options.SendParcelScanned(t.Context(), &recorder,
+		options.NewParcelScannedEvent(parcel()), options.NewParcelScannedEvent(data), nil)
+	violation, ok := errors.AsType[*protovalidate.ValidationError](err)
+	if !ok || violation.Violations[0].Proto.GetRuleId() != "string.min_len" {
 		t.Errorf("Send = %v", err)
 	}
 	sendErr, ok := errors.AsType[*runtime.SendError](err)
@@ -220,7 +222,8 @@ func TestExtensionsKeepTheirTypesThroughText(t *testing.T) {
 func TestDataFieldIsThePayload(t *testing.T) {
 	settings := &structpb.Struct{Fields: map[string]*structpb.Value{"theme": structpb.NewStringValue("dark")}}
 	e := encode(t, options.NewSettingsChangedEvent(settings))
-	if got, err := options.DecodeSettingsChangedEvent(e); err != nil || !proto.Equal(got.Data, settings) || string(e.Data) != `{"theme":"dark"}` {
+	got, err := options.DecodeSettingsChangedEvent(e)
+	if err != nil || !proto.Equal(got.Data, settings) || string(e.Data) != `{"theme":"dark"}` {
 		t.Errorf("%s came back as %v, %v", e.Data, got, err)
 	}
 }

@@ -53,7 +53,8 @@ func TestAnImportMayHaveAnotherAPILevelThanItSeems(t *testing.T) {
 func TestOutputIsBuiltWhereItsMessagesAre(t *testing.T) {
 	m := awkwardModule(t, "", "odd/platform")
 	for name, want := range map[string]string{"push_plan9": "plan9", "job_aix_ppc64_test": "aix && ppc64"} {
-		if source := read(t, filepath.Join(m.Dir, "odd/platform", name+"_cloudevents.pb.go")); !strings.Contains(source, "\n//go:build "+want+"\n") {
+		source := read(t, filepath.Join(m.Dir, "odd/platform", name+"_cloudevents.pb.go"))
+		if !strings.Contains(source, "\n//go:build "+want+"\n") {
 			t.Errorf("%s lacks the constraint %s:\n%s", name, want, source)
 		}
 	}
@@ -83,7 +84,9 @@ func TestOutputIsGofmtClean(t *testing.T) {
 func TestOutputDoesNotDependOnTheOtherFilesOrOnHowItIsSaved(t *testing.T) {
 	together := awkwardModule(t, "", ".")
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	for name, saveAs := range map[string]encoding.Encoding{"shared/added": encoding.Nop, "names/import": encoding.Nop, "shared/removed": utf16} {
+	for name, saveAs := range map[string]encoding.Encoding{
+		"shared/added": encoding.Nop, "names/import": encoding.Nop, "shared/removed": utf16,
+	} {
 		alone := awkwardModule(t, "", name+".proto")
 		schema := read(t, filepath.Join(alone.Dir, name+".proto"))
 		saved, err := saveAs.NewEncoder().String("\uFEFF" + strings.ReplaceAll(schema, "\n", "\r\n"))

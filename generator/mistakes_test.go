@@ -50,7 +50,8 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" selector: {attribute: "topic"}`), `2:\d+: selector: it needs an attribute and a value`},
 		{event(`type: "t" selector: {attribute: "id" equals: "a"}`), `2:\d+: selector: cannot select on "id"`},
 		{event(`type: "t" extensions: {name: "topic" value: "{order_id}"}` + topicA), `2:\d+: selector: it sets topic .* remove one`},
-		{event(`type: "t" extensions: {name: "topic" type: ATTRIBUTE_TYPE_INTEGER}` + topicA), `2:\d+: selector: "a" is not a valid Integer`},
+		{event(`type: "t" extensions: {name: "topic" type: ATTRIBUTE_TYPE_INTEGER}` + topicA),
+			`2:\d+: selector: "a" is not a valid Integer`},
 		{event(`type: "t" subject: "{nope}"`), `2:\d+: subject: .* no field "nope"; use one of order_id, tags`},
 		{event(`type: "t" subject: "{orderId}"`), `2:\d+: .* write order_id`},
 		{event(`type: "t" id: "{tags}"`), `2:\d+: id: .* is repeated`},
@@ -78,7 +79,8 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" extensions: {name: "encode"}`), `2:\d+: the accessor Encode .* go_name`},
 		{event(`type: "t" extensions: [{name: "a"}, {name: "b" go_name: "SetA"}]`), `2:\d+: the accessor SetA .* extension "a"`},
 		{event(`type: "t" go_name: "lower"`), `2:\d+: go_name "lower" is not an exported`},
-		{event(`type: "t"`) + `enum EEventType { X = 0; }`, `2:\d+: the Go name EEventType of event p.E clashes with that of p.EEventType \(a.proto:6:1\); set go_name`},
+		{event(`type: "t"`) + `enum EEventType { X = 0; }`,
+			`2:\d+: the Go name EEventType of event p.E clashes with that of p.EEventType \(a.proto:6:1\); set go_name`},
 		{event(`type: "t"`) + second(`type: "u" go_name: "E"`), `6:\d+: the Go name EEvent of event p.F clashes with that of event p.E`},
 		{event(`type: "t"`) + `option (cloudevents.defaults).source = "/{nope}";`, `6:\d+: source: .* E has no field "nope"`},
 		{preamble + `message E { option (cloudevents.event).type = "t";` + "\n" + `string a = 1 [(buf.validate.field).string.pattern = "("]; }`, `3:\d+: .* field a`},
@@ -87,19 +89,22 @@ extend google.protobuf.MessageOptions { ` + field + ` = 74391; } message M { opt
 		{event(`type: "t" extensions: {name: "b" type: ATTRIBUTE_TYPE_BOOLEAN value: "is-{order_id}"}`), `2:\d+: .* not a valid Boolean`},
 		{event(`type: "t" extensions: {name: "j" go_name: "MarshalJSON"}`), `2:\d+: the accessor MarshalJSON .* go_name`},
 		{event(`type: "t" extensions: [{name: "error" required: true}, {name: "as"}]`), `2:\d+: the accessor As .* go_name`},
-		{event(`type: "t" partition_key: "{order_id}" extensions: {name: "partitionkey" type: ATTRIBUTE_TYPE_BOOLEAN}`), `2:\d+: .* remove its type`},
+		{event(`type: "t" partition_key: "{order_id}" extensions: {name: "partitionkey" type: ATTRIBUTE_TYPE_BOOLEAN}`),
+			`2:\d+: .* remove its type`},
 		{event(`type: "t" source: "/s" id: "{order_id}"`) + second(`type: "u" source: "/s" id: "{ order_id }"`), `6:\d+: id .* duplicates`},
 		{preamble + `option (cloudevents.defaults).extensions = {name: "A"};`, `2:\d+: .* call it "a"`},
 		{event(`type: "t"`) + `option (cloudevents.defaults).source = "a b";`, `6:\d+: source: .* not a valid URI-reference`},
 		{event(`type: "t" source: "/s"`) + `option (cloudevents.defaults).source = "/{x";`, `6:\d+: source: .* unmatched`},
 		{event(`type: "t"`) + `import public "other/b.proto";`, `2:\d+: the Go name EEvent .* q.EEvent \(other/c.proto:1:\d+\)`},
-		{event(`type: "t"`) + `import "a_cloudevents.proto";`, `2:\d+: .* a_cloudevents.pb.go, which a_cloudevents.proto also writes; rename`},
+		{event(`type: "t"`) + `import "a_cloudevents.proto";`,
+			`2:\d+: .* a_cloudevents.pb.go, which a_cloudevents.proto also writes; rename`},
 		{foreignOption(`string note`, `"not a message"`), `2:\d+: option note has the number 74391, as cloudevents.event does`},
 		{foreignOption(`M note`, `{text: "t"}`), `2:\d+: option note has the number 74391`},
 		{strings.Replace(preamble, "proto3", "proto2", 1) + `message E { option (cloudevents.event).type = "t"; map<int32, F> f = 1; }
 message F { optional string a_b = 1; optional int32 aB = 2; }`, `3:38: field aB has the JSON name "aB", as a_b does; .* json_name`},
 		{`syntax = "proto3"; message E { option (cloudevents.event).type = "t"; }`, `1:\d+: .* add import "cloudevents/options.proto";`},
-		{`syntax = "proto3"; message E { bool a = 1 [(buf.validate.field).required = true]; }`, `1:\d+: .* add import "buf/validate/validate.proto";`},
+		{`syntax = "proto3"; message E { bool a = 1 [(buf.validate.field).required = true]; }`,
+			`1:\d+: .* add import "buf/validate/validate.proto";`},
 		{preamble + `import "gone.proto";`, `2:\d+: cannot find "gone.proto"`},
 	} {
 		m.Write("a.proto", test.schema)
@@ -113,7 +118,8 @@ func TestLookAlikesOfMistakesGenerate(t *testing.T) {
 	m := scratch.New(t)
 	for _, schema := range []string{
 		event(`type: "t" source: "/s/{order_id}" id: "created" partition_key: "all"`),
-		strings.Replace(preamble, "proto3", "proto2", 1) + `message E { option (cloudevents.event) = {type: "t" encoding: ENCODING_PROTOBUF};
+		strings.Replace(preamble, "proto3", "proto2", 1) +
+			`message E { option (cloudevents.event) = {type: "t" encoding: ENCODING_PROTOBUF};
   optional string a_b = 1; optional int32 aB = 2; }`,
 	} {
 		m.Write("a.proto", schema)

@@ -87,7 +87,8 @@ import "context"
 type handler struct{}
 func (handler) A(context.Context, *EEvent) error { return nil }
 func init() { RegisterSEventHandler(nil, handler{}) }`)
-	if output, err := m.Command("go", "build", "./p").CombinedOutput(); err == nil || !strings.Contains(string(output), "missing method B") {
+	output, err := m.Command("go", "build", "./p").CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "missing method B") {
 		t.Errorf("got %v: %s", err, output)
 	}
 }

@@ -57,7 +57,8 @@ func TestInteropConformanceSuite(t *testing.T) {
 
 	for variant := range eventDirs {
 		output, err := harness(t, "--strict_error", "--strict_message", "--timeout=1m", executor, variant).CombinedOutput()
-		if want := fmt.Sprintf("PASS (failed: 0, skipped: 0, passed: %d, total: %[1]d)", s.cases); err != nil || !strings.Contains(string(output), want) {
+		want := fmt.Sprintf("PASS (failed: 0, skipped: 0, passed: %d, total: %[1]d)", s.cases)
+		if err != nil || !strings.Contains(string(output), want) {
 			t.Fatalf("%s: %v; want %s\n%s", variant, err, want, output)
 		}
 		var proved, valid int
@@ -78,17 +79,20 @@ func TestInteropConformanceSuite(t *testing.T) {
 // plugin returns a request for a file in dir, which has an event for each of the payloads.
 func (s suite) plugin(t *testing.T, dir string, payloads ...string) *protogen.Plugin {
 	options := protodesc.ToFileDescriptorProto(cloudevents.File_cloudevents_options_proto)
-	events := &descriptorpb.FileDescriptorProto{Name: new(dir + "/events.proto"), Syntax: new("proto3"), Dependency: []string{options.GetName()}}
+	events := &descriptorpb.FileDescriptorProto{Name: new(dir + "/events.proto"), Syntax: new("proto3"),
+		Dependency: []string{options.GetName()}}
 	for i, payload := range payloads {
 		event := &descriptorpb.DescriptorProto{
-			Name:    new(fmt.Sprint("Case", i)),
-			Field:   []*descriptorpb.FieldDescriptorProto{{Name: new("data"), Number: new(int32(1)), Type: descriptorpb.FieldDescriptorProto_TYPE_MESSAGE.Enum(), TypeName: new("." + payload)}},
+			Name: new(fmt.Sprint("Case", i)),
+			Field: []*descriptorpb.FieldDescriptorProto{{Name: new("data"), Number: new(int32(1)),
+				Type: descriptorpb.FieldDescriptorProto_TYPE_MESSAGE.Enum(), TypeName: new("." + payload)}},
 			Options: &descriptorpb.MessageOptions{},
 		}
 		proto.SetExtension(event.GetOptions(), cloudevents.E_Event, &cloudevents.EventOptions{Type: payload, DataField: "data"})
 		events.MessageType = append(events.MessageType, event)
 	}
-	parameters := []string{"paths=source_relative", "Mbuf/validate/validate.proto=buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"}
+	parameters := []string{"paths=source_relative",
+		"Mbuf/validate/validate.proto=buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"}
 	for _, file := range append(slices.Clip(s.files), events) {
 		if name := file.GetName(); isCase(name) || file == events {
 			parameters = append(parameters, fmt.Sprintf("M%s=%s/%s;%s", name, scratch.Path, path.Dir(name), path.Base(path.Dir(name))))

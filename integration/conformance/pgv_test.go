@@ -46,7 +46,8 @@ func TestPGVRulesAreEnforcedUnlessMigrated(t *testing.T) {
 		{field("Inner", old+"message.required = true"), true},
 		{field("Inner", old+"message.required = true", migrated+"required = true"), false},
 		{field(timestamp, old+"timestamp.required = true", migrated+"timestamp.lt_now = true"), true},
-		{field(timestamp, old+"timestamp = {required: true lt_now: true}", migrated+"required = true", migrated+"timestamp.lt_now = true"), false},
+		{field(timestamp, old+"timestamp = {required: true lt_now: true}", migrated+"required = true",
+			migrated+"timestamp.lt_now = true"), false},
 		{"oneof o { option (validate.required) = true; string f = 1; }", true},
 		{"oneof o { option (validate.required) = false; string f = 1; }", false},
 		{"option (validate.disabled) = true;" + field("string", old+"string.email = true"), false},
@@ -78,7 +79,8 @@ func TestPGVErrorNamesTheFieldInBoundedText(t *testing.T) {
 	}
 	payload.Root.Probe = &benchpb.Rollout_Probe{Target: &benchpb.Rollout_Probe_Port{Port: 70000}}
 	err := validator.Validate(payload)
-	if _, ok := errors.AsType[benchpb.RolloutValidationError](err); !ok || !strings.HasPrefix(err.Error(), "Root.Probe.Port: value must be") {
+	_, ok := errors.AsType[benchpb.RolloutValidationError](err)
+	if !ok || !strings.HasPrefix(err.Error(), "Root.Probe.Port: value must be") {
 		t.Errorf("got %v, want the generated error for the port", err)
 	}
 	for range 2000 {

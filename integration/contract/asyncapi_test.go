@@ -66,7 +66,9 @@ func tapHTTP(t *testing.T) (runtime.Sender, func() wireMessage) {
 }
 
 func tapJetStream(t *testing.T) (runtime.Sender, func() wireMessage) {
-	broker, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	broker, err := server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+	})
 	must(t, err)
 	broker.Start()
 	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
@@ -208,7 +210,8 @@ func TestRealMessagesMatchTheAsyncAPIDocument(t *testing.T) {
 
 	for protocol, tap := range map[string]tap{"http": tapHTTP, "nats": tapJetStream, "kafka": tapKafka} {
 		t.Run(protocol, func(t *testing.T) {
-			document := readAsyncAPI(t, describe(t, scratch.New(t), "asyncapi", "--protocol", protocol, "-I", golden, filepath.Join(golden, "golden")))
+			document := readAsyncAPI(t,
+				describe(t, scratch.New(t), "asyncapi", "--protocol", protocol, "-I", golden, filepath.Join(golden, "golden")))
 			sender, next := tap(t)
 			for _, test := range []struct {
 				message string
@@ -239,7 +242,8 @@ func TestRealMessagesMatchTheAsyncAPIDocument(t *testing.T) {
 			}
 			for channel, message := range document.Components.Messages {
 				example := message.Examples[0]
-				if names, refusals := document.matches(channel, wireMessage{example.Headers, example.Payload}); !slices.Equal(names, []string{channel}) {
+				names, refusals := document.matches(channel, wireMessage{example.Headers, example.Payload})
+				if !slices.Equal(names, []string{channel}) {
 					t.Errorf("the example of %s matches %q: %v", channel, names, refusals)
 				}
 			}

@@ -83,7 +83,8 @@ func source(index, side int, want, diff string) string {
 	body = eventLine.ReplaceAllString(body, "option (cloudevents.event) = {$1};$2")
 	text := fmt.Sprintf("%s\npackage %s;\n%s\n%smessage Case%d { //%s\n%s}\n", syntax, versions[side], imports, outside, index, want, body)
 	unique := fmt.Sprint("case", index)
-	return strings.NewReplacer("@", "(buf.validate.field)", `"$`, `"`+unique, "_$", "_"+unique, "#", fmt.Sprint(50000+2*index+side)).Replace(text)
+	number := fmt.Sprint(50000 + 2*index + side)
+	return strings.NewReplacer("@", "(buf.validate.field)", `"$`, `"`+unique, "_$", "_"+unique, "#", number).Replace(text)
 }
 
 // writeChanges writes both versions of the cases into the module.

@@ -56,7 +56,8 @@ func execute(t *testing.T, m *scratch.Module, dir string, args ...string) (stdou
 func expect(t *testing.T, m *scratch.Module, dir, line string, status int, want string) {
 	t.Helper()
 	stdout, stderr, got := execute(t, m, dir, strings.Fields(line)...)
-	if output := stdout + stderr; got != status || !strings.Contains(output, want) || want == "" && output != "" || (stderr != "") != (status == 2) {
+	output := stdout + stderr
+	if got != status || !strings.Contains(output, want) || want == "" && output != "" || (stderr != "") != (status == 2) {
 		t.Errorf("%s: status %d and %q, want %d and %q", line, got, output, status, want)
 	}
 }
@@ -74,7 +75,8 @@ func TestBreakingAgainstADirectory(t *testing.T) {
 
 	expect(t, m, ".", "breaking --against old -I lib moved", 0, "")
 	expect(t, m, ".", "breaking --against old -I lib aliased", 0, "aliased/order.proto:7:33: notice: ")
-	expect(t, m, ".", "breaking --against old -I lib empty", 1, `old/order.proto:7:3: error: event "ordered" (Ordered) was removed [event-removed]`)
+	expect(t, m, ".", "breaking --against old -I lib empty", 1,
+		`old/order.proto:7:3: error: event "ordered" (Ordered) was removed [event-removed]`)
 	expect(t, m, ".", "breaking --against old -I lib tight", 1,
 		`tight/order.proto:8:3: error: Ordered.code has its rules tightened: was prefix: "10%"; is now prefix: "10%," [rules-tightened]`+
 			"\n    breaks: new receivers, on events from old senders or still in brokers\n    safe way: ")
@@ -91,7 +93,9 @@ func TestBreakingAgainstADirectory(t *testing.T) {
 	if len(findings) != 1 {
 		t.Fatalf("got %+v", findings)
 	}
-	if f := findings[0]; f.File != "old/order.proto" || f.Line != 8 || f.Column != 3 || f.Rule != "rules-loosened" || !slices.Equal(f.Breaks, []string{"old-receivers"}) {
+	f := findings[0]
+	if f.File != "old/order.proto" || f.Line != 8 || f.Column != 3 || f.Rule != "rules-loosened" ||
+		!slices.Equal(f.Breaks, []string{"old-receivers"}) {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -155,7 +159,8 @@ func TestDescribeCommand(t *testing.T) {
 	m.Write("plain/a.proto", `syntax = "proto3"; message A {}`)
 
 	expect(t, m, ".", "describe --format markdown order.proto", 0, "# Events of shop\n")
-	expect(t, m, ".", "describe --format asyncapi --title Shop --api-version 2.1 order.proto", 0, `"title": "Shop",`+"\n"+`    "version": "2.1"`)
+	expect(t, m, ".", "describe --format asyncapi --title Shop --api-version 2.1 order.proto", 0,
+		`"title": "Shop",`+"\n"+`    "version": "2.1"`)
 	expect(t, m, ".", "describe --format jsonschema plain", 2, "no event")
 	expect(t, m, ".", "generate --opt describe=asyncapi,protocol=amqp order.proto", 2, "use http, nats or kafka")
 	expect(t, m, ".", "describe --format yaml order.proto", 2, "asyncapi")

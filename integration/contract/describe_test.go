@@ -58,7 +58,8 @@ func TestSchemaTextStaysText(t *testing.T) {
 	}
 
 	var event struct{ Type, Subject string }
-	if err := json.Unmarshal([]byte(curlArguments(t, catalogue)[0][4]), &event); err != nil || event.Type != markupRule || event.Subject != markupRule {
+	if err := json.Unmarshal([]byte(curlArguments(t, catalogue)[0][4]), &event); err != nil || event.Type != markupRule ||
+		event.Subject != markupRule {
 		t.Errorf("the shell passed %+v: %v", event, err)
 	}
 	var document struct {
@@ -111,7 +112,9 @@ message Done {
 	// Without its formats, as most validators read it.
 	lax := compileSchema(t, bytes.ReplaceAll(describe(t, m, "jsonschema", "a.proto"), []byte(`"format"`), []byte(`"$comment"`)))
 	sample := curlArguments(t, catalogue)[0][4]
-	for old, now := range map[string]string{"": "", `"time":"`: `"time":"at `, `"end":"`: `"end":"at `, `"count":"1`: `"count":"100000000000000000000`} {
+	for old, now := range map[string]string{
+		"": "", `"time":"`: `"time":"at `, `"end":"`: `"end":"at `, `"count":"1`: `"count":"100000000000000000000`,
+	} {
 		if err := validate(t, lax, []byte(strings.Replace(sample, old, now, 1))); (err == nil) != (old == now) {
 			t.Errorf("with %s: %v", now, err)
 		}
@@ -124,7 +127,8 @@ func TestAnImpossibleExampleSaysSo(t *testing.T) {
 	m.Write("a.proto", `syntax = "proto3"; import "buf/validate/validate.proto"; import "cloudevents/options.proto";
 message Endless { option (cloudevents.event).type = "a"; Endless next = 1 [(buf.validate.field).required = true]; }
 message Huge { option (cloudevents.event).type = "b"; repeated string all = 1 [(buf.validate.field).repeated.min_items = 1000000000]; }`)
-	if catalogue := describe(t, m, "markdown", "a.proto"); bytes.Count(catalogue, []byte("do not satisfy every rule")) != 2 || len(catalogue) > 1<<17 {
+	catalogue := describe(t, m, "markdown", "a.proto")
+	if bytes.Count(catalogue, []byte("do not satisfy every rule")) != 2 || len(catalogue) > 1<<17 {
 		t.Errorf("%d bytes: %.2000s", len(catalogue), catalogue)
 	}
 	if bytes.Contains(describe(t, m, "asyncapi", "a.proto"), []byte("examples")) {
@@ -152,7 +156,8 @@ message Ranged { option (cloudevents.event).type = "a";`+fields.String()+"}")
 		for range 30 {
 			n := limits[r.IntN(2)]/(1+r.Int64N(2)*r.Int64N(10)) + number()>>r.IntN(64)
 			for _, n := range []int64{n, limits[r.IntN(2)] + r.Int64N(3) - 1} {
-				err := validate(t, schema, fmt.Appendf(nil, `{"specversion":"1.0","type":"a","id":"1","source":"/","data":{"f%d":"%d"}}`, i+1, n))
+				err := validate(t, schema,
+					fmt.Appendf(nil, `{"specversion":"1.0","type":"a","id":"1","source":"/","data":{"f%d":"%d"}}`, i+1, n))
 				if (err == nil) != (limits[0] <= n && n <= limits[1]) {
 					t.Fatalf("%d in %v: %v", n, limits, err)
 				}

@@ -34,7 +34,8 @@ func startDriver(t *testing.T, m *scratch.Module, changes []change) report {
 	m.CopyInternal("randompb")
 	generateCases(m, changes)
 	// Optimising, debug information and the compiler's garbage collection would be most of this test's time.
-	build := m.Command("go", "build", "-gcflags", scratch.Path+"/...=-N -l -c=1 -dwarf=false", "-ldflags", "-s -w", "-o", "driver.exe", "./driver")
+	build := m.Command("go", "build", "-gcflags", scratch.Path+"/...=-N -l -c=1 -dwarf=false",
+		"-ldflags", "-s -w", "-o", "driver.exe", "./driver")
 	build.Env = append(build.Env, "GOGC=off", "GOMEMLIMIT=1GiB")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -78,7 +79,8 @@ func generateCases(m *scratch.Module, changes []change) {
 		m.Run(m.Plugin(), args...)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "package main\nimport (%q; %q)\nvar cases = [][2]version{\n", scratch.Path+"/"+versions[0], scratch.Path+"/"+versions[1])
+	fmt.Fprintf(&text, "package main\nimport (%q; %q)\nvar cases = [][2]version{\n", scratch.Path+"/"+versions[0],
+		scratch.Path+"/"+versions[1])
 	for _, row := range table {
 		fmt.Fprintf(&text, "{%s, %s},\n", row[0], row[1])
 	}

@@ -73,7 +73,8 @@ func TestDescriptionsShowWhoReceivesWhat(t *testing.T) {
 			t.Errorf("%s has the operations %q, want %q", target, got, want)
 		}
 		operation := document.Operations[receive]
-		if operation.Action != "receive" || operation.Channel.Ref != "#/channels/shop.Ordered" || len(document.Channels["shop.Ordered"].Messages) == 0 {
+		if operation.Action != "receive" || operation.Channel.Ref != "#/channels/shop.Ordered" ||
+			len(document.Channels["shop.Ordered"].Messages) == 0 {
 			t.Errorf("%s has %+v and %+v", target, operation, document.Channels)
 		}
 	}
@@ -93,7 +94,8 @@ func TestTheFlowOfALargeSchemaIsDrawnForEachService(t *testing.T) {
 	m := scratch.New(t)
 	m.Write("a.proto", schema.String())
 	catalogue := describe(t, m, "markdown", "a.proto")
-	if diagrams := bytes.Count(catalogue, []byte("```mermaid")); diagrams != 4 || !bytes.Contains(catalogue, []byte(`(["E7<br>e#34;#60;7#62;#96;"])`)) {
+	diagrams := bytes.Count(catalogue, []byte("```mermaid"))
+	if diagrams != 4 || !bytes.Contains(catalogue, []byte(`(["E7<br>e#34;#60;7#62;#96;"])`)) {
 		t.Errorf("%d diagrams, or a label is not escaped", diagrams)
 	}
 }

@@ -27,7 +27,9 @@ func TestInteropWorkspacesAndImagesAgreeWithBuf(t *testing.T) {
 			writeWorkspace(m, "api", config)
 			m.Run(m.Plugin(), "include", "api/lib")
 			want := describe(t, m, "markdown", "api")
-			for _, args := range []string{"image.binpb", "image.json", "image.json.gz", "small.json --exclude-imports", "set.binpb --as-file-descriptor-set"} {
+			for _, args := range []string{
+				"image.binpb", "image.json", "image.json.gz", "small.json --exclude-imports", "set.binpb --as-file-descriptor-set",
+			} {
 				m.Run(buf, strings.Fields("build api -o "+args)...)
 				if got := describe(t, m, "markdown", strings.Fields(args)[0]); !bytes.Equal(got, want) {
 					t.Errorf("buf build -o %s gives\n%s\nand the workspace\n%s", args, got, want)
@@ -106,5 +108,18 @@ func TestInteropRemoteDependenciesComeFromBuf(t *testing.T) {
 	expect(t, m, ".", "breaking --against git:HEAD api", 0, "")
 
 	installBuf("echo 'you are not logged in' >&2; exit 1")
-	expect(t, m, ".", "describe --format markdown api", 2, "`buf build api`, which fetches the workspace's dependencies, failed: exit status 1: you are not logged in")
+	expect(t, m, ".", "describe --format markdown api", 2,
+		"`buf build api`, which fetches the workspace's dependencies, failed: exit status 1: you are not logged in")
+}
+
+func TestInteropAModuleThatIsALinkIsComparedWithGit(t *testing.T) {
+	t.Parallel()
+	m := scratch.New(t)
+	writeWorkspace(m, "elsewhere", nil)
+	m.Write("api/buf.yaml", workspaceConfigs["v2"]["buf.yaml"])
+	m.Run("ln", "-s", "../elsewhere/proto", "../elsewhere/lib", "api")
+	m.Run("git", "init", "-q")
+	commitAll(m)
+	m.Write("elsewhere/proto/shop/order.proto", tightenedSchema)
+	expect(t, m, ".", "breaking --against git:HEAD api", 1, "api/proto/shop/order.proto:8:3: error: Ordered.code")
 }

@@ -45,7 +45,9 @@ func TestCommandsReadABufWorkspace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := scratch.New(t)
 			writeWorkspace(m, "api", config)
-			for _, place := range [][2]string{{".", "."}, {".", "api"}, {"api", "proto"}, {"api/proto/shop", "."}, {"api", "proto/shop/order.proto"}} {
+			for _, place := range [][2]string{
+				{".", "."}, {".", "api"}, {"api", "proto"}, {"api/proto/shop", "."}, {"api", "proto/shop/order.proto"},
+			} {
 				expect(t, m, place[0], "describe --format markdown "+place[1], 0, "`shop.Ordered` in `shop/order.proto`")
 			}
 			expect(t, m, "api", "generate --go-package-prefix example.com/gen --opt paths=source_relative --out gen proto", 0, "")
@@ -61,6 +63,20 @@ func TestCommandsReadABufWorkspace(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAModuleCanBeASymbolicLink(t *testing.T) {
+	t.Parallel()
+	m := scratch.New(t)
+	writeWorkspace(m, "elsewhere", nil)
+	m.Write("api/buf.yaml", workspaceConfigs["v2"]["buf.yaml"])
+	links := map[string]string{"api/proto": "../elsewhere/proto", "api/lib": "../elsewhere/lib", "elsewhere/lib/loop": "."}
+	for link, target := range links {
+		if err := os.Symlink(target, filepath.Join(m.Dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect(t, m, ".", "describe --format markdown api", 0, "`shop.Ordered` in `shop/order.proto`")
 }
 
 func TestAnImportPathNamesFilesBeforeTheWorkspaceDoes(t *testing.T) {
@@ -111,7 +127,8 @@ const googleMoneySchema = `syntax = "proto3"; package google.type; option go_pac
 func TestAMissingImportSaysWhereItComesFrom(t *testing.T) {
 	m := scratch.New(t)
 	m.Write("api/price.proto", priceSchema)
-	expect(t, m, ".", "describe --format markdown api", 2, "`buf export buf.build/googleapis/googleapis -o third_party` and add -I third_party")
+	expect(t, m, ".", "describe --format markdown api", 2,
+		"`buf export buf.build/googleapis/googleapis -o third_party` and add -I third_party")
 
 	m.Write("api/buf.yaml", "version: v2\ndeps: [buf.example/acme/types]\n")
 	t.Setenv("PATH", t.TempDir())
@@ -164,11 +181,14 @@ func TestCommandsReadADescriptorSet(t *testing.T) {
 			t.Errorf("%s gives another catalogue:\n%s", name, got)
 		}
 	}
-	if got := describe(t, m, "markdown", "set.binpb", "shop"); bytes.Contains(got, []byte("Priced")) || !bytes.Contains(got, []byte("Ordered")) {
+	got := describe(t, m, "markdown", "set.binpb", "shop")
+	if bytes.Contains(got, []byte("Priced")) || !bytes.Contains(got, []byte("Ordered")) {
 		t.Errorf("the directory shop of the set gives\n%s", got)
 	}
 	expect(t, m, ".", "generate --go-package-prefix example.com/gen --opt paths=source_relative --out gen set.binpb", 0, "")
-	for name, wanted := range map[string]bool{"shop/order_cloudevents.pb.go": true, "money.pb.go": true, "google": false, "buf": false, "cloudevents": false} {
+	for name, wanted := range map[string]bool{
+		"shop/order_cloudevents.pb.go": true, "money.pb.go": true, "google": false, "buf": false, "cloudevents": false,
+	} {
 		if _, err := os.Stat(filepath.Join(m.Dir, "gen", name)); (err == nil) != wanted {
 			t.Errorf("gen/%s: %v", name, err)
 		}
@@ -180,9 +200,11 @@ func TestCommandsReadADescriptorSet(t *testing.T) {
 	expect(t, m, ".", "breaking --against proto tight.binpb", 0, "")
 
 	for line, want := range map[string]string{
-		"cut.binpb": "not a descriptor set", "go.mod": "not a descriptor set", "misnamed.proto": "NUL byte", "set.binpb none": "no file or directory none",
+		"cut.binpb": "not a descriptor set", "go.mod": "not a descriptor set", "misnamed.proto": "NUL byte",
+		"set.binpb none": "no file or directory none",
 	} {
-		if _, stderr, status := execute(t, m, ".", strings.Fields("describe --format markdown "+line)...); status != 2 || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
+		_, stderr, status := execute(t, m, ".", strings.Fields("describe --format markdown "+line)...)
+		if status != 2 || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
 			t.Errorf("%s: status %d and %.500q, want one line with %q", line, status, stderr, want)
 		}
 	}

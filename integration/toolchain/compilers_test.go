@@ -76,7 +76,8 @@ func TestInteropEveryWayGivesTheCommittedExample(t *testing.T) {
 func TestInteropEveryWayAgreesOnAwkwardSchemas(t *testing.T) {
 	m := workspace(t, "testdata/awkward")
 	m.Run("sh", "-c", "mkdir proto && mv a b context data eventarc names runtime shared proto")
-	m.Run(m.Plugin(), "generate", "-I", "proto", "--out", "gen", "--opt", "paths=source_relative", "--go-package-prefix", scratch.Path+"/gen", "proto")
+	m.Run(m.Plugin(), "generate", "-I", "proto", "--out", "gen", "--opt", "paths=source_relative",
+		"--go-package-prefix", scratch.Path+"/gen", "proto")
 	want := takeOutput(t, m, "gen")
 
 	m.Write("buf.yaml", "version: v2\nmodules: [{path: proto}, {path: include}]\n")
@@ -109,15 +110,17 @@ managed:
 	m.Go("vet", "./gen/...")
 	got := takeOutput(t, m, "gen")
 	// Managed mode has its own idea of a package's name.
+	packageClause := regexp.MustCompile(`(?m)^package .*`)
 	for name := range got {
-		got[name] = regexp.MustCompile(`(?m)^package .*`).ReplaceAllString(got[name], regexp.MustCompile(`(?m)^package .*`).FindString(want[name]))
+		got[name] = packageClause.ReplaceAllString(got[name], packageClause.FindString(want[name]))
 	}
 	wantSame(t, "buf", got, want)
 }
 
 func TestInteropEdition2024(t *testing.T) {
 	m := workspace(t, "integration/toolchain/testdata/edition2024")
-	m.Run(currentProtoc, "-I", ".", "-I", "include", "--go_out=paths=source_relative:.", "--cloudevents_out=paths=source_relative:.", "alarm.proto")
+	m.Run(currentProtoc, "-I", ".", "-I", "include", "--go_out=paths=source_relative:.", "--cloudevents_out=paths=source_relative:.",
+		"alarm.proto")
 	m.Go("vet", ".")
 	m.Go("test", ".")
 }
@@ -129,7 +132,8 @@ func TestInteropEdition2024FromADescriptorSet(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, keyword := range []string{"import", "import option"} {
-		m.Write("alarm.proto", regexp.MustCompile(`(?m)^import( option)? "(buf|cloudevents)/`).ReplaceAllString(string(source), keyword+` "$2/`))
+		m.Write("alarm.proto", regexp.MustCompile(`(?m)^import( option)? "(buf|cloudevents)/`).ReplaceAllString(string(source),
+			keyword+` "$2/`))
 		m.Write("gen/.keep", "")
 		m.Run(currentProtoc, "-I.", "-Iinclude", "--cloudevents_out=paths=source_relative:gen", "alarm.proto")
 		want := takeOutput(t, m, "gen")

@@ -174,15 +174,36 @@ func (s snapshot) extract(ctx context.Context, paths []string) error {
 		} else {
 			kind, answers = "missing", rest
 		}
-		if kind == "blob" {
-			if err := s.write(name, rest[:size]); err != nil {
-				return err
-			}
-		} else if isProtoFile(name) { // Anything else is a submodule, or a link to a directory.
-			return fmt.Errorf("git has no content for %s: %s", name, header)
+		var err error
+		switch {
+		case kind == "blob":
+			err = s.write(name, rest[:size])
+		case kind == "tree": // The listing has no directories, so this is a link to one.
+			err = s.extractLink(ctx, name)
+		case isProtoFile(name): // Anything else is a submodule, or a link that leads out of the repository.
+			err = fmt.Errorf("git has no content for %s: %s", name, header)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// extractLink copies a symbolic link to a directory of the repository, and that directory's files.
+func (s snapshot) extractLink(ctx context.Context, name string) error {
+	target, err := s.repo.git(ctx, nil, "cat-file", "blob", s.tree+":"+name)
+	if err != nil {
+		return err
+	}
+	link := filepath.Join(s.dir, name)
+	if _, err := os.Lstat(link); err == nil {
+		return nil // It is already copied.
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(string(target), link)); err != nil {
+		return err
+	}
+	return s.extract(ctx, []string{filepath.Join(filepath.Dir(name), string(target))})
 }
 
 func (s snapshot) write(name string, content []byte) error {

@@ -80,9 +80,11 @@ func (f finder) walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sou
 	var files []sourceFile
 	for _, entry := range entries {
 		path, absolutePath := filepath.Join(dir, entry.Name()), filepath.Join(absoluteDir, entry.Name())
+		// Links to directories could form a loop, so they are followed only on the way to a module.
+		isDirectory := entry.IsDir() || (scope.LeadsToModule(absolutePath) && isDir(path))
 		switch {
 		case strings.HasPrefix(entry.Name(), "."), entry.Name() == "node_modules":
-		case entry.IsDir() && onlyModules && !scope.HasModuleIn(absolutePath):
+		case isDirectory && onlyModules && !scope.HasModuleIn(absolutePath):
 			// A module may not exist until a command writes it, so that alone is no error. But if the
 			// workspace also skips a directory with .proto files, the module's path is probably mistyped.
 			if missing, found := scope.MissingModule(absolutePath); found && !f.isEarlierVersion {
@@ -92,7 +94,7 @@ func (f finder) walk(dir string, scope bufconfig.Scope, onlyModules bool) ([]sou
 						displayPath(missing), skipped[0].path)
 				}
 			}
-		case entry.IsDir():
+		case isDirectory:
 			inner, err := scope.Enter(absolutePath)
 			if err != nil {
 				return nil, err

@@ -44,7 +44,8 @@ var ruleCases = []struct{ body, want string }{
 	{onField("Plain", `timestamp: {}`), `put rules on the fields of Plain instead`},
 	{onField("repeated string", `string: {uuid: true}`), `write repeated instead, or repeated.items.string for each item`},
 	{onField("repeated string", `repeated: {items: {repeated: {}}}`), `write repeated.items.string instead`},
-	{onField("map<string, int32>", `map: {keys: {int32: {}} values: {string: {}}}`), `write map.keys.string instead\n.*write map.values.int32 instead`},
+	{onField("map<string, int32>", `map: {keys: {int32: {}} values: {string: {}}}`),
+		`write map.keys.string instead\n.*write map.values.int32 instead`},
 	{onField("map<string, int32>", `repeated: {}`), `write map instead`},
 	{onField("google.protobuf.Int32Value", `int64: {}`), `write int32 instead`},
 	{onField("google.protobuf.Timestamp", `duration: {}`), `write timestamp instead`},
@@ -78,7 +79,8 @@ var ruleCases = []struct{ body, want string }{
 	{onField("google.protobuf.StringValue", `cel_expression: "this.isEmail()"`), ``},
 	{onField("Plain", `cel_expression: "this.n == Colour.RED"`), ``},
 	{onField("Colour", `cel_expression: "this == Colour.RED"`), `undeclared reference to 'Colour'`},
-	{onField("repeated Plain", `cel_expression: "this.all(p, p.n > 0)" repeated: {items: {cel_expression: "this.m > 0"}}`), `undefined field 'm'`},
+	{onField("repeated Plain", `cel_expression: "this.all(p, p.n > 0)" repeated: {items: {cel_expression: "this.m > 0"}}`),
+		`undefined field 'm'`},
 	{onField("map<string, Plain>", `cel_expression: "this.all(k, this[k].n > size(k))" map: {keys: {cel_expression: "this != ''"}}`), ``},
 	{onField("string", `string: {[good]: 1}`), ``},
 	{onField("string", `string: {[bad]: true}`), `no matching overload.* in bad`},
@@ -121,7 +123,8 @@ func TestRulesThatDoNotCompileAreReported(t *testing.T) {
 	}
 	for i, c := range ruleCases {
 		got := strings.Join(reported[i], "\n")
-		if (got == "") != (c.want == "") || !regexp.MustCompile(c.want).MatchString(got) || strings.Count(got, "\n") != strings.Count(c.want, `\n`) {
+		if (got == "") != (c.want == "") || !regexp.MustCompile(c.want).MatchString(got) ||
+			strings.Count(got, "\n") != strings.Count(c.want, `\n`) {
 			t.Errorf("%s\n got: %s\nwant: %s", c.body, got, c.want)
 		}
 		descriptor, _ := files.FindDescriptorByName(protoreflect.FullName(fmt.Sprint("E", i)))
@@ -141,7 +144,8 @@ func TestRulesThatDoNotCompileAreReported(t *testing.T) {
 }
 
 func TestPGVRulesGiveOneWarningWithTheirPosition(t *testing.T) {
-	schema := schematest.Load(t, `syntax = "proto2"; package validate; import "cloudevents/options.proto"; import "google/protobuf/descriptor.proto";
+	schema := schematest.Load(t,
+		`syntax = "proto2"; package validate; import "cloudevents/options.proto"; import "google/protobuf/descriptor.proto";
 extend google.protobuf.FieldOptions { optional FieldRules rules = 1071; } message FieldRules { optional string any_rule = 100; }
 message E { option (cloudevents.event).type = "e"; optional Inner inner = 1; }
 message Inner {

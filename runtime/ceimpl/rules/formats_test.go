@@ -29,7 +29,8 @@ var formats = []struct {
 	examples string
 }{
 	{"email: true", rules.Email, true, "ann@example.com a.b+c!#$%&'*/=?^_`{|}~-@x-y.Z9 a@1 a@" + strings.Repeat("b", 63)},
-	{"hostname: true", rules.Hostname, true, "a example.com. 1.a-b.1c " + strings.Repeat("a", 63) + " " + strings.Repeat("abc.", 63) + "a."},
+	{"hostname: true", rules.Hostname, true,
+		"a example.com. 1.a-b.1c " + strings.Repeat("a", 63) + " " + strings.Repeat("abc.", 63) + "a."},
 	{"uuid: true", rules.UUID, true, "123e4567-e89b-12d3-A456-42661417400F"},
 	{"tuuid: true", rules.TrimmedUUID, true, "123e4567e89b12d3A45642661417400F"},
 	{"ulid: true", rules.ULID, true, "01ARZ3NDEKTSV4RRFFQ69G5FAV 7zzzzzzzzzzzzzzzzzzzzzzzzz"},
@@ -40,7 +41,8 @@ var formats = []struct {
 	{"well_known_regex: 1 strict: false", rules.LooseHeaderName, true, "a (é)"},
 	{"well_known_regex: 2 strict: false", rules.LooseHeaderValue, true, "a \x01\x7f"},
 	{"ipv4: true", version(rules.IP, rules.V4), true, "0.0.0.0 255.10.1.255"},
-	{"ipv6: true", version(rules.IP, rules.V6), false, ":: ::1 1:2:3:4:5:6:7:8 1:2:3:4:5:6:7:: ::ffff:10.0.0.1 1:2:3:4:5:6:1.2.3.4 FE80::abcd"},
+	{"ipv6: true", version(rules.IP, rules.V6), false,
+		":: ::1 1:2:3:4:5:6:7:8 1:2:3:4:5:6:7:: ::ffff:10.0.0.1 1:2:3:4:5:6:1.2.3.4 FE80::abcd"},
 	{"ip: true", version(rules.IP, rules.AnyVersion), false, "10.0.0.1 1::1.2.3.4"},
 	{"ip_with_prefixlen: true", version(rules.IPWithPrefixLen, rules.AnyVersion), false, "10.0.0.1/8 ::1/128"},
 	{"ipv4_with_prefixlen: true", version(rules.IPWithPrefixLen, rules.V4), true, "10.0.0.1/32 1.1.1.1/0"},
@@ -50,7 +52,8 @@ var formats = []struct {
 	{"ipv6_prefix: true", version(rules.IPPrefix, rules.V6), false, "::ffff:1.2.0.0/112 1:2:3:4::/64 1:2:3:4:8000::/65"},
 	{"address: true", rules.Address, false, "example.com 10.0.0.1 ::1"},
 	{"host_and_port: true", rules.HostAndPort, false, "example.com:80 a.:0 10.0.0.1:65535 [::1]:1"},
-	{"uri: true", rules.URI, false, "https://example.com:8/a/b%20c?d=e/f?#g a+b.c-1: urn:isbn:1 mailto:a@b file:///a x://h:?# https://u:p@a/"},
+	{"uri: true", rules.URI, false,
+		"https://example.com:8/a/b%20c?d=e/f?#g a+b.c-1: urn:isbn:1 mailto:a@b file:///a x://h:?# https://u:p@a/"},
 	{"uri_ref: true", rules.URIRef, false, "http://a/b //host/a /a:b ../a?b:#c: a%2F@b #"},
 }
 
@@ -83,7 +86,8 @@ func compareFormat(t *testing.T, index int, s string) {
 
 func TestFormatsAgreeWithProtovalidate(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"", "", ".", ":", "::", "/", "//", "-", "@", "%", "%4", "#", "?", "[", "]", "0", "1", "6", "f", "g", "+", "_", "%ff", "[::1%a]"}
+	pieces := []string{"", "", ".", ":", "::", "/", "//", "-", "@", "%", "%4", "#", "?", "[", "]", "0", "1", "6", "f", "g", "+", "_",
+		"%ff", "[::1%a]"}
 	for i, format := range formats {
 		compareFormat(t, i, "")
 		for example := range strings.FieldsSeq(format.examples) {

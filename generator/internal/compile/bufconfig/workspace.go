@@ -88,6 +88,13 @@ func (s Scope) HasModuleIn(dir string) bool {
 	return slices.ContainsFunc(s, func(workspace *Workspace) bool { return workspace.overlaps(dir) })
 }
 
+// LeadsToModule reports whether path is the directory of a module, or one above it.
+func (s Scope) LeadsToModule(path string) bool {
+	return slices.ContainsFunc(s, func(workspace *Workspace) bool {
+		return slices.ContainsFunc(workspace.Modules, func(module *Module) bool { return isWithin(path, module.Dir) })
+	})
+}
+
 // MissingModule looks for a mistyped module path. If dir is in no module, it returns
 // the directory of a module that is configured but does not exist.
 func (s Scope) MissingModule(dir string) (missing string, found bool) {

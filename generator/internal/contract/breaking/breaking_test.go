@@ -51,7 +51,8 @@ message C { option (cloudevents.event).type = "c"; }`
 
 func TestPatternsAreComparedByWhatTheyMatch(t *testing.T) {
 	patterns := []string{
-		`^[ab]+$`, `^(a|b)(a*b*)*$`, `^[a-z]{2,3}$`, `^[a-z]{3}$`, `(?i)^[A-B]+$`, `(?i)a`, `a`, `^a`, `\ba`, `(?m)^a$`, `.`, `^.*$`, `^[^-]*$`, `.?`,
+		`^[ab]+$`, `^(a|b)(a*b*)*$`, `^[a-z]{2,3}$`, `^[a-z]{3}$`, `(?i)^[A-B]+$`, `(?i)a`, `a`, `^a`, `\ba`, `(?m)^a$`, `.`, `^.*$`,
+		`^[^-]*$`, `.?`,
 	}
 	texts := []string{""}
 	for i := 0; len(texts[i]) < 4; i++ {

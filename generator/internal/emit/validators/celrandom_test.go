@@ -29,7 +29,8 @@ var celGrammar = map[string]struct{ leaves, branches string }{
 	"INT": {
 		leaves: `this.i; this.l; this.level; this.wrapped; this.inner.b.n; this.numbers[1]; this.counts['a']; this.by_id[0u].n;
 			size(this.y); size(this.words); 0; 1; 2; -1; 2147483648; 4611686018427387904; 9223372036854775807; -9223372036854775808`,
-		branches: `(INT + INT); (INT - INT); (INT * INT); (INT / INT); (INT % INT); int(this.u); int(this.ul / UINT); size(TEXT); this.counts[TEXT]`,
+		branches: `(INT + INT); (INT - INT); (INT * INT); (INT / INT); (INT % INT);
+			int(this.u); int(this.ul / UINT); size(TEXT); this.counts[TEXT]`,
 	},
 	"UINT": {
 		leaves:   `this.u; this.ul; this.u; this.ul; 0u; 1u; 2u; 4294967296u; 18446744073709551615u`,

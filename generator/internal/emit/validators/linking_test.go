@@ -91,14 +91,16 @@ func TestSchemasThatChangeOrHide(t *testing.T) {
 		message Item { string name = 1 [(validate.rules).string.min_len = 1]; }`)
 
 	m.Write("vendored/internal/secret.proto", proto3("vendored.internal", importRules+`message Secret { string s = 1 `+nonEmpty+`; }`))
-	m.Write("vendored/box.proto", proto3("vendored", `import "vendored/internal/secret.proto"; message Box { repeated internal.Secret secrets = 1; }`))
+	m.Write("vendored/box.proto",
+		proto3("vendored", `import "vendored/internal/secret.proto"; message Box { repeated internal.Secret secrets = 1; }`))
 	m.Write("boxed/event.proto", eventOn("boxed", "vendored/box.proto", "vendored.Box"))
 	m.Write("wellknown/event.proto", eventOn("wellknown", "google/protobuf/struct.proto", "google.protobuf.Struct"))
 	generate(t, m, "", ".")
 
 	// Only the messages are generated again, not the events that carry them.
 	m.Write("dep/dep.proto", proto3("dep", importRules+`message Address { string city = 1; string zip = 2 `+nonEmpty+`; }`))
-	m.Write("stale/data.proto", proto3("stale", importRules+`message Data { map<string, Inner> inner = 1; } message Inner { string s = 1 `+nonEmpty+`; }`))
+	m.Write("stale/data.proto",
+		proto3("stale", importRules+`message Data { map<string, Inner> inner = 1; } message Inner { string s = 1 `+nonEmpty+`; }`))
 	m.Write("grown/data.proto", proto3("grown", `message Data { string s = 1; string added = 2; }`))
 	m.Write("broken/data.proto", proto3("broken", importRules+`message Data { string s = 1 [(buf.validate.field).int32.gt = 1]; }`))
 	generate(t, m, "", "dep", "stale/data.proto", "grown/data.proto", "broken/data.proto")

@@ -103,7 +103,8 @@ func TestDelegatingChecksOnlyThePartNamed(t *testing.T) {
 
 func TestErrorIsProtovalidatesWithBoundedText(t *testing.T) {
 	few := &rulespb.Standard{Uuids: []string{"x"}, Emails: []string{""}}
-	if got, want := rulespb.NewStandardEvent(few).Validate(), protovalidate.Validate(few); !strings.HasSuffix(got.Error(), "data: "+want.Error()) {
+	got, want := rulespb.NewStandardEvent(few).Validate(), protovalidate.Validate(few)
+	if !strings.HasSuffix(got.Error(), "data: "+want.Error()) {
 		t.Errorf("got %q, want it to end in %q", got, want)
 	}
 	longKey := map[string]int32{strings.Repeat("é", 100_000): 0}

@@ -32,7 +32,8 @@ var (
 	signed   = ordered("0", "1", "3", "-1", "-2147483648")
 	unsigned = ordered("0", "1", "3", "4294967295")
 	floating = append(ordered("0", "-0.0", "0.1", "2", "inf", "-inf", "nan"), group{"finite: true", "finite: false", "in: [nan, inf, 1]"})
-	affixes  = group{`prefix: "a"`, `suffix: "b"`, `contains: "\""`, `contains: "é"`, `const: "ab"`, `const: ""`, `in: ["", "a", "a", "é"]`, `not_in: ["a", "abc"]`}
+	affixes  = group{`prefix: "a"`, `suffix: "b"`, `contains: "\""`, `contains: "é"`, `const: "ab"`, `const: ""`,
+		`in: ["", "a", "a", "é"]`, `not_in: ["a", "abc"]`}
 	patterns = rulesOn([]string{"pattern"}, `"^[a-c]*$"`, `"(?i)^ab"`, `"^.{2}$"`, `"\\bb"`, `"[^\\x00-\\x7f]"`, `""`)
 	lengths  = rulesOn([]string{"len", "min_len", "max_len"}, "0", "1", "2", "3", "18446744073709551615")
 	formats  = append(rulesOn(strings.Fields(`email hostname ip ipv4 ipv6 uri uri_ref address uuid tuuid ip_with_prefixlen ipv4_with_prefixlen
@@ -44,14 +45,16 @@ var (
 var rulesByType = map[string][]group{
 	"int32": signed, "sint32": signed, "sfixed32": signed, "int64": signed, "sint64": signed, "sfixed64": signed,
 	"uint32": unsigned, "fixed32": unsigned, "uint64": unsigned, "fixed64": unsigned, "float": floating, "double": floating,
-	"bool":   {{"const: true", "const: false"}},
-	"string": {formats, lengths, append(affixes, `not_contains: "b"`, "len_bytes: 2", "min_bytes: 2", "max_bytes: 3", "[predefined.short]: true"), patterns},
-	"bytes":  {{"ip: true", "ipv4: true", "ipv6: true", "uuid: true", "ip: false"}, lengths, append(affixes, `prefix: "\xff"`), patterns},
-	"enum":   {{"defined_only: true", "defined_only: true", "defined_only: false"}, {"const: 1", "in: [0, 1, 7]", "not_in: [0, 2, 2]"}},
-	"any":    {{`in: ["a", ""]`, `not_in: ["a", ""]`}},
+	"bool": {{"const: true", "const: false"}},
+	"string": {formats, lengths,
+		append(affixes, `not_contains: "b"`, "len_bytes: 2", "min_bytes: 2", "max_bytes: 3", "[predefined.short]: true"), patterns},
+	"bytes": {{"ip: true", "ipv4: true", "ipv6: true", "uuid: true", "ip: false"}, lengths, append(affixes, `prefix: "\xff"`), patterns},
+	"enum":  {{"defined_only: true", "defined_only: true", "defined_only: false"}, {"const: 1", "in: [0, 1, 7]", "not_in: [0, 2, 2]"}},
+	"any":   {{`in: ["a", ""]`, `not_in: ["a", ""]`}},
 	"timestamp": {
 		append(instants[0], "gt_now: true", "gt_now: true"), append(instants[1], "lt_now: true", "lt_now: true"),
-		{"const: {seconds: 1}", "within: {seconds: 2000}", "within: {seconds: 500}", "within: {seconds: -2000}", "within: {seconds: 10000000000}"},
+		{"const: {seconds: 1}", "within: {seconds: 2000}", "within: {seconds: 500}", "within: {seconds: -2000}",
+			"within: {seconds: 10000000000}"},
 	},
 	"duration":   instants,
 	"field_mask": {{`const: {paths: ["a"]}`, `const: {}`, `in: ["a", "ab"]`, `not_in: ["a", "a.b"]`}},
@@ -108,7 +111,8 @@ func (w schemaWriter) file(name string) string {
 	case "proto2":
 		first = 2 // Only a closed enum may begin elsewhere than at zero.
 	}
-	fmt.Fprintf(&out, "%s = %q;\npackage %s;\nimport \"buf/validate/validate.proto\";\nimport \"predefined/short.proto\";\n", keyword, w.syntax, name)
+	fmt.Fprintf(&out, "%s = %q;\npackage %s;\nimport \"buf/validate/validate.proto\";\nimport \"predefined/short.proto\";\n", keyword,
+		w.syntax, name)
 	for _, known := range strings.Fields("any duration field_mask timestamp wrappers") {
 		fmt.Fprintf(&out, "import \"google/protobuf/%s.proto\";\n", known)
 	}
@@ -124,13 +128,16 @@ func (w schemaWriter) file(name string) string {
 func (w schemaWriter) body() string {
 	names := []string{"x", "y"}
 	if w.oneIn(8) {
-		names = oracle.Pick(w.Random, []string{"reset", "build"}, []string{"id", "get_id"}, []string{"m", "has_m"}, []string{"string", "descriptor"})
+		names = oracle.Pick(w.Random, []string{"reset", "build"}, []string{"id", "get_id"}, []string{"m", "has_m"},
+			[]string{"string", "descriptor"})
 	}
 	switch w.IntN(10) {
 	case 0, 1:
-		return fmt.Sprintf("  oneof o {\n    option (buf.validate.oneof).required = %t;\n  %s  %s  }\n", w.oneIn(2), w.field(names[0], 1, true), w.field(names[1], 2, true))
+		return fmt.Sprintf("  oneof o {\n    option (buf.validate.oneof).required = %t;\n  %s  %s  }\n", w.oneIn(2),
+			w.field(names[0], 1, true), w.field(names[1], 2, true))
 	case 2:
-		return fmt.Sprintf("  option (buf.validate.message).oneof = {fields: [%q, %q] required: %t};\n%s%s", names[0], names[1], w.oneIn(2), w.field(names[0], 1, false), w.field(names[1], 2, false))
+		return fmt.Sprintf("  option (buf.validate.message).oneof = {fields: [%q, %q] required: %t};\n%s%s", names[0], names[1],
+			w.oneIn(2), w.field(names[0], 1, false), w.field(names[1], 2, false))
 	case 3:
 		expression := fmt.Sprintf(oracle.Pick(w.Random, "has(this.%s)", "!has(this.%s)", "string(has(this.%s)) == 'true'"), names[0])
 		return fmt.Sprintf("  option (buf.validate.message).cel_expression = %q;\n%s", expression, w.field(names[0], 1, false))
@@ -153,16 +160,20 @@ func (w schemaWriter) field(name string, number int, inOneof bool) string {
 			unique = oracle.Pick(w.Random, "", "unique: true", "unique: false")
 		}
 		declared = "repeated " + declared
-		rules = fmt.Sprintf("%s repeated: {%s %s items: {%s}}", w.common(), oracle.Pick(w.Random, "", "min_items: 1", "max_items: 2"), unique, rules)
+		rules = fmt.Sprintf("%s repeated: {%s %s items: {%s}}", w.common(), oracle.Pick(w.Random, "", "min_items: 1", "max_items: 2"),
+			unique, rules)
 	case shape == 1 && value.name != "Sparse":
 		key := oracle.Pick(w.Random, keyTypes...)
 		declared = fmt.Sprintf("map<%s, %s>", key.name, declared)
-		rules = fmt.Sprintf("%s map: {%s keys: {%s} values: {%s}}", w.common(), oracle.Pick(w.Random, "", "min_pairs: 1", "max_pairs: 1"), w.rules(key), rules)
+		rules = fmt.Sprintf("%s map: {%s keys: {%s} values: {%s}}", w.common(), oracle.Pick(w.Random, "", "min_pairs: 1", "max_pairs: 1"),
+			w.rules(key), rules)
 	case w.syntax == "proto2" && value.rules == "" && shape == 2:
-		return fmt.Sprintf("  optional group %s = %d [(buf.validate.field) = {%s}] { optional %s g = 1; }\n", strings.ToUpper(name[:1])+name[1:], number, rules, declared)
+		return fmt.Sprintf("  optional group %s = %d [(buf.validate.field) = {%s}] { optional %s g = 1; }\n",
+			strings.ToUpper(name[:1])+name[1:], number, rules, declared)
 	case w.syntax == "proto2":
 		declared = "optional " + declared
-		if defaults := map[string]string{"string": `"a"`, "bytes": `"a"`, "int32": "1", "Dense": "D1"}; shape < 4 && defaults[value.name] != "" {
+		defaults := map[string]string{"string": `"a"`, "bytes": `"a"`, "int32": "1", "Dense": "D1"}
+		if shape < 4 && defaults[value.name] != "" {
 			options = ", default = " + defaults[value.name]
 		}
 	case w.syntax == "proto3" && shape < 4:
@@ -181,7 +192,8 @@ func (w schemaWriter) field(name string, number int, inOneof bool) string {
 // common returns rules that fit every type.
 func (w schemaWriter) common() string {
 	return oracle.Pick(w.Random, "", "", "", "required: true ") +
-		oracle.Pick(w.Random, "", "", "", "", "", "ignore: IGNORE_IF_ZERO_VALUE ", "ignore: IGNORE_IF_ZERO_VALUE ", "ignore: IGNORE_ALWAYS ", "ignore: IGNORE_UNSPECIFIED ")
+		oracle.Pick(w.Random, "", "", "", "", "", "ignore: IGNORE_IF_ZERO_VALUE ", "ignore: IGNORE_IF_ZERO_VALUE ",
+			"ignore: IGNORE_ALWAYS ", "ignore: IGNORE_UNSPECIFIED ")
 }
 
 func (w schemaWriter) rules(of fieldType) string {

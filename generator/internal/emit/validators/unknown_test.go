@@ -48,7 +48,8 @@ func TestRulesOfALaterVersionAreLeftToProtovalidate(t *testing.T) {
 	}{
 		"field": {func(data *descriptorpb.DescriptorProto) any { return tags(data) }, `rules.Delegate(m, "tags")`},
 		"list":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated() }, `rules.Delegate(m, "tags")`},
-		"item":  {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated().GetItems().GetString() }, `rules.Delegate(m, "tags")`},
+		"item": {func(data *descriptorpb.DescriptorProto) any { return tags(data).GetRepeated().GetItems().GetString() },
+			`rules.Delegate(m, "tags")`},
 		"message": {func(data *descriptorpb.DescriptorProto) any {
 			return proto.GetExtension(data.GetOptions(), validate.E_Message)
 		}, "rules.DelegateAll(m)"},

@@ -135,7 +135,8 @@ func exchange(sender, receiver version) (sent int, harm string) {
 // Receivers in other languages do not, so such a change still breaks the contract.
 func skippedByProtojson(e *runtime.Event, received protoreflect.Message) protoreflect.FieldDescriptor {
 	strict := received.New()
-	if e.DataContentType != string(runtime.EncodingJSON) || (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(e.Data, strict.Interface()) != nil {
+	if e.DataContentType != string(runtime.EncodingJSON) ||
+		(protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(e.Data, strict.Interface()) != nil {
 		return nil
 	}
 	for field := range received.Range {
@@ -199,7 +200,8 @@ func samples(v version) []sample {
 	candidates := payloads(v, exchanged)
 	for _, payload := range candidates {
 		for _, encoding := range []runtime.Encoding{runtime.EncodingProtobuf, runtime.EncodingJSON} {
-			if e, err := v.encode(payload, encoding); err == nil && !seen[string(e.Data)] && len(all) < sampled && (encoding == runtime.EncodingJSON || len(all) < 4) {
+			e, err := v.encode(payload, encoding)
+			if err == nil && !seen[string(e.Data)] && len(all) < sampled && (encoding == runtime.EncodingJSON || len(all) < 4) {
 				all, envelope, seen[string(e.Data)] = append(all, sample{Event: e}), e, true
 			}
 		}

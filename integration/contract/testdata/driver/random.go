@@ -11,11 +11,13 @@ import (
 
 // The values lie on and beside the limits that the cases use.
 var (
-	integers = []int64{0, 0, 1, 1, 2, 3, 4, 5, 6, 10, 11, 100, 999, 1000, 1001, -1, -2, -3, -100, -101, 1 << 53, 1<<53 + 1, math.MaxInt64, math.MinInt64}
-	floats   = []float64{0, 0.1, 0.5, 1, 5, 5.5, 10, -1, 1e30, math.NaN(), math.Inf(1), math.Inf(-1)}
-	texts    = []string{
-		"", "", "a", "ab", "abc", "abcd", "a.c", "ABC", "12", "éé", "é\r", "😀", "a b", "-]", "a@example.com", "example.com.", "example.com:80",
-		"192.0.2.1", "::ffff:192.0.2.1", "fe80::1%eth0", "[::1]:443", "10.0.0.0/8", "https://u@example.com/a%20b?c=[#d", "https://[::1]/a?b#c",
+	integers = []int64{0, 0, 1, 1, 2, 3, 4, 5, 6, 10, 11, 100, 999, 1000, 1001, -1, -2, -3, -100, -101, 1 << 53, 1<<53 + 1, math.MaxInt64,
+		math.MinInt64}
+	floats = []float64{0, 0.1, 0.5, 1, 5, 5.5, 10, -1, 1e30, math.NaN(), math.Inf(1), math.Inf(-1)}
+	texts  = []string{
+		"", "", "a", "ab", "abc", "abcd", "a.c", "ABC", "12", "éé", "é\r", "😀", "a b", "-]", "a@example.com", "example.com.",
+		"example.com:80", "192.0.2.1", "::ffff:192.0.2.1", "fe80::1%eth0", "[::1]:443", "10.0.0.0/8",
+		"https://u@example.com/a%20b?c=[#d", "https://[::1]/a?b#c",
 		"3f2b8c1e-7a4d-4e9b-8c5f-1d6e0a9b7c41", "0123456789abcdef",
 	}
 )

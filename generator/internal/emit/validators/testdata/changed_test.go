@@ -25,6 +25,7 @@ import (
 	"example.com/scratch/stale"
 	"example.com/scratch/vendored"
 	"example.com/scratch/wellknown"
+
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cehttp"
 )
@@ -69,7 +70,8 @@ func TestReceiversOwnFaultIsRetriedAndLogged(t *testing.T) {
 		e := &runtime.Event{Data: []byte("{}")}
 		e.SpecVersion, e.ID, e.Source, e.Type = "1.0", "1", "/test", eventType
 		err := mux.Handle(t.Context(), e)
-		if _, blamesEvent := errors.AsType[*runtime.InvalidEventError](err); blamesEvent || runtime.IsPermanent(err) || !runtime.ShouldRetry(e, err) {
+		_, blamesEvent := errors.AsType[*runtime.InvalidEventError](err)
+		if blamesEvent || runtime.IsPermanent(err) || !runtime.ShouldRetry(e, err) {
 			t.Errorf("%s: got %v, want an error that is retried", eventType, err)
 		}
 
@@ -120,7 +122,8 @@ func TestPGVRulesAreCheckedByTheMessagesOwnValidator(t *testing.T) {
 }
 
 func TestPayloadsWithoutRulesAreValid(t *testing.T) {
-	if err := errors.Join(grown.NewSampleEvent(&grown.Data{}).Validate(), wellknown.NewSampleEvent(&structpb.Struct{}).Validate()); err != nil {
+	if err := errors.Join(grown.NewSampleEvent(&grown.Data{}).Validate(),
+		wellknown.NewSampleEvent(&structpb.Struct{}).Validate()); err != nil {
 		t.Error(err)
 	}
 }
