@@ -254,14 +254,14 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_bench_proto_rulesTicket    = rules.New(0xff6a1b8a3d6c4390, file_bench_proto_validTicket)
 	file_bench_proto_rulesTelemetry = rules.New(0x33d31ca935fcbff5, file_bench_proto_validTelemetry)
 	file_bench_proto_rulesRollout   = rules.New(0xae71843c6dbac2c8, file_bench_proto_validRollout)
 )
 
-// This returns true only for a valid bench.v1.Ticket. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Ticket. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validTicket(m *Ticket) bool {
 	return m != nil &&
 		rules.UUID(m.GetId()) &&
@@ -276,7 +276,7 @@ func file_bench_proto_validTicket(m *Ticket) bool {
 
 var file_bench_proto_pattern1 = rules.Pattern("^[a-z]{2}(-[A-Z]{2})?$")
 
-// This returns true only for a valid bench.v1.Telemetry. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Telemetry. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validTelemetry(m *Telemetry) bool {
 	return m != nil &&
 		rules.MinLen(m.GetId(), 1) &&
@@ -284,7 +284,7 @@ func file_bench_proto_validTelemetry(m *Telemetry) bool {
 		len(m.GetReadings()) >= 1 && rules.Items(m.GetReadings(), file_bench_proto_validTelemetry_Reading)
 }
 
-// This returns true only for a valid bench.v1.Rollout. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Rollout. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validRollout(m *Rollout) bool {
 	return m != nil &&
 		rules.UUID(m.GetId()) &&
@@ -300,14 +300,14 @@ func file_bench_proto_inSet2(value string) bool {
 	return false
 }
 
-// This returns true only for a valid bench.v1.Ticket.Comment. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Ticket.Comment. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validTicket_Comment(m *Ticket_Comment) bool {
 	return m != nil &&
 		rules.Email(m.GetAuthor()) &&
 		rules.MinLen(m.GetBody(), 1) && rules.MaxLen(m.GetBody(), 4000)
 }
 
-// This returns true only for a valid bench.v1.Telemetry.Reading. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Telemetry.Reading. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validTelemetry_Reading(m *Telemetry_Reading) bool {
 	return m != nil &&
 		m.GetOffsetMicros() >= 0 &&
@@ -318,7 +318,7 @@ func file_bench_proto_validTelemetry_Reading(m *Telemetry_Reading) bool {
 		len(m.GetVibration()) <= 16
 }
 
-// This returns true only for a valid bench.v1.Rollout.Component. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Rollout.Component. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validRollout_Component(m *Rollout_Component) bool {
 	return m != nil &&
 		rules.Hostname(m.GetHost()) &&
@@ -328,7 +328,7 @@ func file_bench_proto_validRollout_Component(m *Rollout_Component) bool {
 		rules.Pairs(m.GetParts(), func(key string, item *Rollout_Component) bool { return file_bench_proto_validRollout_Component(item) })
 }
 
-// This returns true only for a valid bench.v1.Rollout.Probe. Otherwise protovalidate decides.
+// This returns true only for a valid bench.v1.Rollout.Probe. If it returns false, protovalidate checks the payload.
 func file_bench_proto_validRollout_Probe(m *Rollout_Probe) bool {
 	return m != nil &&
 		(!rules.Holds[Rollout_Probe_Path](m.Target) || strings.HasPrefix(m.GetPath(), "/")) &&

@@ -114,13 +114,13 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_cel_proto_rulesInvoice = rules.New(0x14eee278087212b8, file_cel_proto_validInvoice)
 	file_cel_proto_rulesIndex   = rules.New(0x60e4281e34b0faa6, file_cel_proto_validIndex)
 )
 
-// This returns true only for a valid bench.cel.v1.Invoice. Otherwise protovalidate decides.
+// This returns true only for a valid bench.cel.v1.Invoice. If it returns false, protovalidate checks the payload.
 func file_cel_proto_validInvoice(m *Invoice) bool {
 	return m != nil &&
 		(m.GetCurrency() == "EUR" || m.GetCurrency() == "GBP" || m.GetCurrency() == "USD") &&
@@ -129,12 +129,12 @@ func file_cel_proto_validInvoice(m *Invoice) bool {
 		m.GetIssuedAt().AsTime().Compare(m.GetDueAt().AsTime()) < 0
 }
 
-// This returns true only for a valid bench.cel.v1.Index. Otherwise protovalidate decides.
+// This returns true only for a valid bench.cel.v1.Index. If it returns false, protovalidate checks the payload.
 func file_cel_proto_validIndex(m *Index) bool {
 	return rules.DelegateAll(m)
 }
 
-// This returns true only for a valid bench.cel.v1.Invoice.Line. Otherwise protovalidate decides.
+// This returns true only for a valid bench.cel.v1.Invoice.Line. If it returns false, protovalidate checks the payload.
 func file_cel_proto_validInvoice_Line(m *Invoice_Line) bool {
 	return m != nil &&
 		strings.HasPrefix(m.GetSku(), "SKU-") && utf8.RuneCountInString(m.GetSku()) <= 20 &&

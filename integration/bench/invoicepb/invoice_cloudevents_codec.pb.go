@@ -66,19 +66,19 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_invoice_proto_rulesInvoice = rules.New(0x275c8cdcc91d203b, file_invoice_proto_validInvoice)
 )
 
-// This returns true only for a valid bench.invoice.v1.Invoice. Otherwise protovalidate decides.
+// This returns true only for a valid bench.invoice.v1.Invoice. If it returns false, protovalidate checks the payload.
 func file_invoice_proto_validInvoice(m *Invoice) bool {
 	return m != nil &&
 		rules.MinLen(m.GetId(), 1) &&
 		len(m.GetLines()) >= 1 && rules.Items(m.GetLines(), file_invoice_proto_validInvoice_Line)
 }
 
-// This returns true only for a valid bench.invoice.v1.Invoice.Line. Otherwise protovalidate decides.
+// This returns true only for a valid bench.invoice.v1.Invoice.Line. If it returns false, protovalidate checks the payload.
 func file_invoice_proto_validInvoice_Line(m *Invoice_Line) bool {
 	return m != nil &&
 		rules.MinLen(m.GetSku(), 1) &&

@@ -93,7 +93,7 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_golden_options_options_proto_rulesParcelScanned           = rules.New(0x8f11678dac7d1989, file_golden_options_options_proto_validParcelScanned)
 	file_golden_options_options_proto_rulesAuditEvent              = new(ceimpl.NoRules)
@@ -101,7 +101,7 @@ var (
 	file_golden_options_options_proto_rules_google_protobuf_Struct = new(ceimpl.NoRules)
 )
 
-// This returns true only for a valid golden.options.ParcelScanned. Otherwise protovalidate decides.
+// This returns true only for a valid golden.options.ParcelScanned. If it returns false, protovalidate checks the payload.
 func file_golden_options_options_proto_validParcelScanned(m *ParcelScanned) bool {
 	return m != nil &&
 		rules.MinLen(m.GetCode(), 3)

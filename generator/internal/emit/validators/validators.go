@@ -99,7 +99,7 @@ func (w *writer) emitVariables(payloads, messages []*protogen.Message) {
 	}
 	if hasFingerprint {
 		w.out.Doc("The validator of each payload. The number is a fingerprint of the message and its rules.\n" +
-			"If the program links a message with another one, protovalidate checks the payload instead.")
+			"If the linked message has a different fingerprint, protovalidate checks the payload instead.")
 	} else {
 		w.out.Doc("The validator of each payload.")
 	}
@@ -134,7 +134,7 @@ func (w *writer) emitFunctions(payloads, messages []*protogen.Message) {
 }
 
 func (w *writer) emitFunction(message *protogen.Message, body check) {
-	w.out.Doc("This returns true only for a valid %s. Otherwise protovalidate decides.", message.Desc.FullName())
+	w.out.Doc("This returns true only for a valid %s. If it returns false, protovalidate checks the payload.", message.Desc.FullName())
 	parameter := jen.Id(receiver).Op("*").Add(w.out.Ident(message.GoIdent))
 	w.out.Func().Id(w.functionName(message)).Params(parameter).Bool().Block(jen.Return(andOnLines(body.lines).code))
 	for _, helper := range body.helpers {

@@ -252,12 +252,12 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_kubernetes_v1_event_proto_rulesObjectEvent = rules.New(0xf9d858d236731769, file_kubernetes_v1_event_proto_validObjectEvent)
 )
 
-// This returns true only for a valid kubernetes.v1.ObjectEvent. Otherwise protovalidate decides.
+// This returns true only for a valid kubernetes.v1.ObjectEvent. If it returns false, protovalidate checks the payload.
 func file_kubernetes_v1_event_proto_validObjectEvent(m *ObjectEvent) bool {
 	return m != nil &&
 		m.GetMetadata() != nil && file_kubernetes_v1_event_proto_validObjectMeta(m.GetMetadata()) &&
@@ -265,7 +265,7 @@ func file_kubernetes_v1_event_proto_validObjectEvent(m *ObjectEvent) bool {
 		m.GetCount() >= 0
 }
 
-// This returns true only for a valid kubernetes.v1.ObjectMeta. Otherwise protovalidate decides.
+// This returns true only for a valid kubernetes.v1.ObjectMeta. If it returns false, protovalidate checks the payload.
 func file_kubernetes_v1_event_proto_validObjectMeta(m *ObjectMeta) bool {
 	return m != nil &&
 		rules.MinLen(m.GetName(), 1)

@@ -156,14 +156,14 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_shop_v1_orders_proto_rulesOrderCreated   = rules.New(0x2e4f080351f81676, file_shop_v1_orders_proto_validOrderCreated)
 	file_shop_v1_orders_proto_rulesOrderCancelled = rules.New(0xa2f50e936912e31e, file_shop_v1_orders_proto_validOrderCancelled)
 	file_shop_v1_orders_proto_rulesOrderShipped   = rules.New(0x33a946e10f491ce6, file_shop_v1_orders_proto_validOrderShipped)
 )
 
-// This returns true only for a valid shop.v1.OrderCreated. Otherwise protovalidate decides.
+// This returns true only for a valid shop.v1.OrderCreated. If it returns false, protovalidate checks the payload.
 func file_shop_v1_orders_proto_validOrderCreated(m *OrderCreated) bool {
 	return m != nil &&
 		rules.UUID(m.GetOrderId()) &&
@@ -176,14 +176,14 @@ func file_shop_v1_orders_proto_validOrderCreated(m *OrderCreated) bool {
 
 var file_shop_v1_orders_proto_pattern1 = rules.Pattern("^[A-Z]{3}$")
 
-// This returns true only for a valid shop.v1.OrderCancelled. Otherwise protovalidate decides.
+// This returns true only for a valid shop.v1.OrderCancelled. If it returns false, protovalidate checks the payload.
 func file_shop_v1_orders_proto_validOrderCancelled(m *OrderCancelled) bool {
 	return m != nil &&
 		rules.UUID(m.GetOrderId()) &&
 		rules.MinLen(m.GetCustomerId(), 1)
 }
 
-// This returns true only for a valid shop.v1.OrderShipped. Otherwise protovalidate decides.
+// This returns true only for a valid shop.v1.OrderShipped. If it returns false, protovalidate checks the payload.
 func file_shop_v1_orders_proto_validOrderShipped(m *OrderShipped) bool {
 	return m != nil &&
 		rules.UUID(m.GetOrderId()) &&
@@ -191,14 +191,14 @@ func file_shop_v1_orders_proto_validOrderShipped(m *OrderShipped) bool {
 		rules.MaxLen(m.GetTrackingCode(), 40)
 }
 
-// This returns true only for a valid shop.v1.Customer. Otherwise protovalidate decides.
+// This returns true only for a valid shop.v1.Customer. If it returns false, protovalidate checks the payload.
 func file_shop_v1_orders_proto_validCustomer(m *Customer) bool {
 	return m != nil &&
 		rules.MinLen(m.GetId(), 1) &&
 		rules.Email(m.GetEmail())
 }
 
-// This returns true only for a valid shop.v1.LineItem. Otherwise protovalidate decides.
+// This returns true only for a valid shop.v1.LineItem. If it returns false, protovalidate checks the payload.
 func file_shop_v1_orders_proto_validLineItem(m *LineItem) bool {
 	return m != nil &&
 		rules.MinLen(m.GetSku(), 1) &&

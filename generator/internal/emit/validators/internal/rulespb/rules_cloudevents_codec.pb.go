@@ -149,13 +149,13 @@ func init() {
 }
 
 // The validator of each payload. The number is a fingerprint of the message and its rules.
-// If the program links a message with another one, protovalidate checks the payload instead.
+// If the linked message has a different fingerprint, protovalidate checks the payload instead.
 var (
 	file_rules_proto_rulesStandard = rules.New(0xb9399d0d9f9fc030, file_rules_proto_validStandard)
 	file_rules_proto_rulesNode     = rules.New(0x672144a15b224c74, file_rules_proto_validNode)
 )
 
-// This returns true only for a valid validators.test.Standard. Otherwise protovalidate decides.
+// This returns true only for a valid validators.test.Standard. If it returns false, protovalidate checks the payload.
 func file_rules_proto_validStandard(m *Standard) bool {
 	return m != nil &&
 		rules.Items(m.GetUuids(), func(item string) bool { return rules.UUID(item) }) &&
@@ -203,7 +203,7 @@ func file_rules_proto_inSet5(value int32) bool {
 	return false
 }
 
-// This returns true only for a valid validators.test.Node. Otherwise protovalidate decides.
+// This returns true only for a valid validators.test.Node. If it returns false, protovalidate checks the payload.
 func file_rules_proto_validNode(m *Node) bool {
 	return m != nil &&
 		m.GetLow() >= 0 &&
