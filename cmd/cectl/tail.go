@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -63,6 +65,10 @@ func (c *tailCommand) Run(ctx context.Context, s *session) error {
 	}
 	defer source.Close()
 
+	// Little memory stays in use, so by default the collector would run far more often than it needs to.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	records := newQueue[cedelivery.Record]()

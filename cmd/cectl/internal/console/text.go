@@ -1,7 +1,9 @@
 package console
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,8 +67,14 @@ func escapeText(text string) string {
 	return escaped.String()
 }
 
+// controlStarts are the bytes with which the control characters from DEL upwards begin in UTF-8.
+var controlStarts = []byte{0x7f, 0xc2, 0xd8, 0xe2}
+
 // escapeJSON escapes the control characters that JSON allows in a string. The value stays the same.
 func escapeJSON(text []byte) []byte {
+	if !slices.ContainsFunc(controlStarts, func(b byte) bool { return bytes.IndexByte(text, b) >= 0 }) {
+		return text
+	}
 	var escaped []byte
 	copied := 0
 	for i, b := range text {
@@ -77,9 +85,6 @@ func escapeJSON(text []byte) []byte {
 			escaped = fmt.Appendf(append(escaped, text[copied:i]...), `\u%04x`, r)
 			copied = i + size
 		}
-	}
-	if escaped == nil {
-		return text
 	}
 	return append(escaped, text[copied:]...)
 }

@@ -37,6 +37,8 @@ func openKafka(ctx context.Context, cfg Config, tlsConfig *tls.Config) (*kafkaBr
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(strings.Split(cfg.Address.hosts, ",")...), kgo.ClientID("cectl"),
 		kgo.DialTimeout(cfg.Timeout), kgo.DialTLSConfig(tlsConfig), kgo.SASL(mechanisms...),
+		// A fetch is held decompressed, which can take ten times its size.
+		kgo.FetchMaxPartitionBytes(256<<10),
 	)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/transcode"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 )
@@ -80,6 +81,12 @@ func PayloadJSON(e *runtime.Event, schema *generator.Schema) (text []byte, ignor
 	eventType, err := TypeOf(e, schema)
 	if err != nil {
 		return nil, nil, err
+	}
+	if runtime.EncodingOf(e.DataContentType) == runtime.EncodingProtobuf {
+		const usualGrowth = 3
+		if text, ok := transcode.AppendJSON(make([]byte, 0, usualGrowth*len(e.Data)), eventType.Payload, e.Data); ok {
+			return text, nil, nil
+		}
 	}
 	payload, ignored, err := eventType.ReadPayload(e)
 	if err != nil {
