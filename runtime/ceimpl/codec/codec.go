@@ -1,15 +1,13 @@
 // Package codec writes and reads payloads, as protobuf JSON and as binary protobuf.
-// Generated code calls it through package ceimpl.
+// Only generated code and package ceimpl should call it.
 //
-// Generated code does one thing: it gets at a message's fields, with one function
-// that writes them and one that reads them, for both encodings. See [Register].
-// Names, enum values, field numbers and nested types always come from the linked
-// descriptor.
+// For each message, generated code has one function that writes its fields and one that
+// reads them. Both serve either encoding; see [Register]. Everything else, such as names,
+// enum values and field numbers, comes from the descriptor that is linked into the program.
 //
-// A message without generated code gives the same bytes and results, more slowly.
-// Its JSON goes through reflection, and its binary form through package proto.
-// Rare spellings of a JSON value are left to protojson, and rare or invalid binary
-// input to proto, so those packages decide what is valid.
+// A message without generated code gives the same bytes and results more slowly, through
+// reflection or package proto. Rare spellings of a JSON value are left to protojson, and
+// rare or invalid binary input to proto, so those packages decide what is valid.
 package codec
 
 import (
@@ -21,8 +19,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/fingerprint"
 )
 
-// Codec writes and reads payloads of one Go type and descriptor: those of the first
-// payload that it is given. The zero value is ready to use.
+// Codec writes and reads one type of payload. Every payload has to have the Go type
+// and the descriptor of the first. The zero value is ready to use.
 type Codec struct {
 	once sync.Once
 	root cursor
@@ -44,12 +42,14 @@ func (c *Codec) start(payload proto.Message) cursor {
 	return c.root
 }
 
-// dispatch gets at the fields of one message type.
+// dispatch is a pair of functions that write and read one message type.
+//
+// Usually they handle its fields: write writes those that are set, in order of declaration,
+// and read reads one each time that [Decoder.Next] returns true. For a type with a JSON form
+// of its own, a second pair handles that form.
 type dispatch struct {
-	// write writes the fields that are set, in order of declaration.
 	write func(*Encoder, proto.Message)
-	// read reads a field each time that [Decoder.Next] returns true.
-	read func(*Decoder, proto.Message)
+	read  func(*Decoder, proto.Message)
 }
 
 // origin is the Go type and the list of fields that a dispatch was generated for.
@@ -58,12 +58,12 @@ type origin struct {
 	fingerprint uint64
 }
 
-var generated sync.Map // origin → dispatch
+var generated sync.Map // origin → *dispatch
 
-// Register offers generated code for the message type M, whose fields had the given
-// [fingerprint.OfFields]. The code sees a message as an A, which is M itself or an
-// interface of its accessors. It is not used if the linked message has other
-// fields, or lacks the accessors.
+// Register records the generated functions for the message type M. The argument fields is
+// the [fingerprint.OfFields] that M had when they were generated. They see a message as an A,
+// which is M itself or an interface of its accessors. They are not used if the linked
+// message has other fields, or lacks the accessors.
 func Register[M proto.Message, A any](fields uint64, write func(*Encoder, A), read func(*Decoder, A)) {
 	var linked M
 	if _, ok := any(linked).(A); ok {
@@ -71,18 +71,18 @@ func Register[M proto.Message, A any](fields uint64, write func(*Encoder, A), re
 	}
 }
 
-func newDispatch[A any](write func(*Encoder, A), read func(*Decoder, A)) dispatch {
-	return dispatch{
+func newDispatch[A any](write func(*Encoder, A), read func(*Decoder, A)) *dispatch {
+	return &dispatch{
 		write: func(e *Encoder, m proto.Message) { write(e, m.(A)) },
 		read:  func(d *Decoder, m proto.Message) { read(d, m.(A)) },
 	}
 }
 
-// findDispatch returns the generated or built-in code for the type of m, if there is any.
-func findDispatch(m proto.Message) (dispatch, bool) {
+// findDispatch returns the generated or built-in code for the fields of m, or nil.
+func findDispatch(m proto.Message) *dispatch {
 	fields := fingerprint.OfFields(m.ProtoReflect().Descriptor())
 	if found, ok := generated.Load(origin{reflect.TypeOf(m), fields}); ok {
-		return found.(dispatch), true
+		return found.(*dispatch)
 	}
-	return wellKnownDispatch(m)
+	return wellKnownOf(m).fields
 }

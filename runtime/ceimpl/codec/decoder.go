@@ -7,8 +7,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Decoder reads one payload, in either encoding. After a failure every read gives
-// some value and [Decoder.Next] gives false, so that generated code checks no errors.
+// Decoder reads one payload, in either encoding. After a failure, reads return
+// arbitrary values and [Decoder.Next] returns false, so generated code need not check for errors.
 type Decoder struct {
 	reading
 
@@ -19,7 +19,7 @@ type Decoder struct {
 	unescaped []byte
 }
 
-// reading is the part of a Decoder that does not outlast a payload.
+// reading is the part of a Decoder that is cleared after each payload.
 type reading struct {
 	data   []byte
 	binary bool
@@ -44,7 +44,7 @@ func (c *Codec) newDecoder(data []byte, payload proto.Message, options DecodeOpt
 	return d
 }
 
-// release keeps d for the next payload.
+// release puts d back in the pool, unless its buffer is too large.
 func (d *Decoder) release() {
 	if cap(d.unescaped) <= maxPooled {
 		d.reading = reading{}
@@ -58,7 +58,7 @@ func (d *Decoder) Next() bool {
 	if d.binary {
 		return d.nextWireField()
 	}
-	// The keys of a JSON object are read elsewhere, and its fields are handed over one by one.
+	// In JSON, Decoder.object reads the keys, and calls the generated function once for each field.
 	next := d.fieldIsPending
 	d.fieldIsPending = false
 	return next
@@ -180,7 +180,7 @@ func ReadMessages[M any, P Pointer[M]](d *Decoder) []P {
 	var from slab[M]
 	count := 0
 	return readJSONList(d, nil, f.elementMemory, func(d *Decoder) P {
-		// The length of a JSON array is not known, so each slab is as long as all before it.
+		// The length of a JSON array is not known, so expect as many more as have been read.
 		m := P(from.take(f.message, count))
 		count++
 		d.jsonMessage(m)

@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -9,9 +10,11 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/typepb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/differential"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/testpb"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/ceimpl/codec"
 )
 
 // The tests of package codecs repeat these at each API level, and without generated code.
@@ -53,6 +56,26 @@ func TestNilsAreWrittenAsByProtojson(t *testing.T) {
 	}
 	differential.Encode(t, &testpb.Legacy{Parts: []*testpb.Legacy_MainPart{nil}})
 	differential.Encode(t, &typepb.Type{Fields: []*typepb.Field{nil}})
+}
+
+// Converting such a NaN to a float64 and back would change its bits.
+func TestSignallingNaNKeepsItsBits(t *testing.T) {
+	const bits = 0x7fa00001
+	nan := math.Float32frombits(bits)
+	var payloads codec.Codec
+	wire, err := payloads.EncodeBinary(&testpb.Kinds{AFloat: nan, Floats: []float32{nan}, Known: &testpb.Known{Float: wrapperspb.Float(nan)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := new(testpb.Kinds)
+	if err := payloads.DecodeBinary(wire, got, codec.DecodeOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range []float32{got.AFloat, got.Floats[0], got.Known.Float.Value} {
+		if math.Float32bits(v) != bits {
+			t.Errorf("got the bits %#x, want %#x", math.Float32bits(v), bits)
+		}
+	}
 }
 
 func FuzzDecodeBinary(f *testing.F) {

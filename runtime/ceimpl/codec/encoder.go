@@ -39,21 +39,20 @@ func (c *Codec) newEncoder(payload proto.Message, binary bool) *Encoder {
 	return e
 }
 
-// finish returns the output, which is never nil, and keeps e for the next payload.
+// finish returns the output, which is never nil. It puts e back in the pool, unless its buffer is too large.
 func (e *Encoder) finish() []byte {
 	if cap(e.out) > maxPooled {
 		return e.out
 	}
-	out := e.out
-	data := make([]byte, len(out))
-	copy(data, out)
+	data := make([]byte, len(e.out))
+	copy(data, e.out)
 	encoders.Put(e)
 	return data
 }
 
-// adopt takes the result of appending to e.out. Unless that has moved, it stores
-// no pointer, which would be slow while the garbage collector runs.
-func (e *Encoder) adopt(out []byte) {
+// setOutput sets e.out to the result of appending to it. Usually that changes only the length.
+// Storing the pointer too would be slow while the garbage collector runs.
+func (e *Encoder) setOutput(out []byte) {
 	if cap(out) == cap(e.out) {
 		e.out = e.out[:len(out)]
 	} else {
@@ -64,15 +63,15 @@ func (e *Encoder) adopt(out []byte) {
 // charge counts memory that a receiver will need, and fails if receivers would refuse that much.
 func (e *Encoder) charge(memory int) {
 	if !e.spend(memory, len(e.out)) {
-		e.overspent()
+		e.failOverBudget()
 	}
 }
 
-func (e *Encoder) overspent() {
+func (e *Encoder) failOverBudget() {
 	if e.binary {
 		e.gaveUp = true
 	} else {
-		e.blame(tooExpansive)
+		e.recordError(tooExpansive)
 	}
 }
 
@@ -99,7 +98,7 @@ func (e *Encoder) markField() {
 func (e *Encoder) WriteBool(v bool) {
 	switch {
 	case !e.binary:
-		e.adopt(strconv.AppendBool(e.out, v))
+		e.setOutput(strconv.AppendBool(e.out, v))
 	case v:
 		e.wireNumber(1)
 	default:
@@ -112,7 +111,7 @@ func (e *Encoder) WriteInt32(v int32) {
 	if e.binary {
 		e.wireNumber(uint64(v))
 	} else {
-		e.adopt(strconv.AppendInt(e.out, int64(v), 10))
+		e.setOutput(strconv.AppendInt(e.out, int64(v), 10))
 	}
 }
 
@@ -121,7 +120,7 @@ func (e *Encoder) WriteUint32(v uint32) {
 	if e.binary {
 		e.wireNumber(uint64(v))
 	} else {
-		e.adopt(strconv.AppendUint(e.out, uint64(v), 10))
+		e.setOutput(strconv.AppendUint(e.out, uint64(v), 10))
 	}
 }
 
@@ -130,7 +129,7 @@ func (e *Encoder) WriteInt64(v int64) {
 	if e.binary {
 		e.wireNumber(uint64(v))
 	} else {
-		e.adopt(append(strconv.AppendInt(append(e.out, '"'), v, 10), '"'))
+		e.setOutput(append(strconv.AppendInt(append(e.out, '"'), v, 10), '"'))
 	}
 }
 
@@ -139,14 +138,14 @@ func (e *Encoder) WriteUint64(v uint64) {
 	if e.binary {
 		e.wireNumber(v)
 	} else {
-		e.adopt(append(strconv.AppendUint(append(e.out, '"'), v, 10), '"'))
+		e.setOutput(append(strconv.AppendUint(append(e.out, '"'), v, 10), '"'))
 	}
 }
 
 // WriteFloat writes a float.
 func (e *Encoder) WriteFloat(v float32) {
 	if e.binary {
-		e.adopt(protowire.AppendFixed32(e.tagged(), math.Float32bits(v)))
+		e.setOutput(protowire.AppendFixed32(e.tagged(), math.Float32bits(v)))
 	} else {
 		e.jsonFloat(float64(v), 32)
 	}
@@ -155,7 +154,7 @@ func (e *Encoder) WriteFloat(v float32) {
 // WriteDouble writes a double.
 func (e *Encoder) WriteDouble(v float64) {
 	if e.binary {
-		e.adopt(protowire.AppendFixed64(e.tagged(), math.Float64bits(v)))
+		e.setOutput(protowire.AppendFixed64(e.tagged(), math.Float64bits(v)))
 	} else {
 		e.jsonDouble(v)
 	}
@@ -173,7 +172,7 @@ func (e *Encoder) WriteString(v string) {
 // WriteBytes writes bytes. JSON has them in standard base64.
 func (e *Encoder) WriteBytes(v []byte) {
 	if e.binary {
-		e.adopt(append(appendVarint(e.tagged(), uint64(len(v))), v...))
+		e.setOutput(append(appendVarint(e.tagged(), uint64(len(v))), v...))
 	} else {
 		e.jsonBytes(v)
 	}

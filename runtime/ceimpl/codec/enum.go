@@ -16,7 +16,7 @@ type enumType struct {
 	numbers    map[string]int32
 	looseNames LooseNames[protoreflect.EnumValueDescriptor]
 	// unknown is the number that an unknown name is read as: -1, or the next lower number
-	// that the enum does not define. It is never written, as it is nobody's real value.
+	// that the enum does not define. Writing it is an error, because the real value is lost.
 	unknown int32
 }
 

@@ -17,7 +17,7 @@ type ignoredField struct {
 	name  string
 }
 
-// add lists a field, unless it is listed already. It calls path only if need be.
+// add lists a field, unless it is listed already. It calls path only for a new field.
 func (i *Ignored) add(owner *messageType, name string, path func() string) {
 	key := ignoredField{owner, name}
 	if i.listed[key] || len(i.Paths) == maxIgnored {

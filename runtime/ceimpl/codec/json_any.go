@@ -42,9 +42,9 @@ func writeAny(e *Encoder, m *anypb.Any) {
 	e.anyDepth++
 	e.out = append(e.out, `,"`+typeMember+`":`...)
 	e.WriteString(m.TypeUrl)
-	if t.form != nil {
+	if t.jsonForm != nil {
 		e.out = append(e.out, `,"value":`...)
-		t.form.write(e, content)
+		t.jsonForm.write(e, content)
 	} else {
 		e.members(t, content)
 	}
@@ -120,7 +120,7 @@ func (d *Decoder) anyContent(t *messageType, content proto.Message) {
 	d.charge(t.memory)
 	// Other libraries write an Empty either way.
 	isEmpty := t.linked.Descriptor().FullName() == "google.protobuf.Empty"
-	if t.form == nil && !isEmpty {
+	if t.jsonForm == nil && !isEmpty {
 		d.object(t, content, true)
 		return
 	}

@@ -44,7 +44,8 @@ func readLongJSONList[V any](d *Decoder, list []V, elementMemory int, read func(
 	return list
 }
 
-// appendDoubling is append, which grows a long list in small steps and so leaves more than twice the garbage.
+// appendDoubling is like append, but always doubles a full list. Append grows a long
+// list in small steps, which leaves more than twice as much garbage.
 func appendDoubling[V any](list []V, element V) []V {
 	if len(list) == cap(list) {
 		list = slices.Grow(list, len(list))
@@ -115,7 +116,7 @@ func readJSONKey[K Key](d *Decoder) (key K) {
 	var err error
 	switch key := any(&key).(type) {
 	case *string:
-		*key = d.keep(text)
+		*key = d.newString(text)
 	case *int32:
 		*key, err = convert[int32](strconv.ParseInt(string(text), 10, 32))
 	case *int64:

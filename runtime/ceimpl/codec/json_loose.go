@@ -4,8 +4,8 @@ import "bytes"
 
 // looseField is a field that was read under a key such as "VaultName", which matches it
 // only when case and separators are ignored. If the object turns out to have the field's
-// exact name too, that key is an unknown field after all, and whatever was wrong with its
-// value does not count. So its faults wait here until the object ends.
+// exact name too, the loose key is an unknown field after all, and errors in its value do
+// not count. So they are kept here until the object ends.
 //
 // Looking ahead for the exact name instead would take quadratic time on nested objects.
 type looseField struct {
@@ -27,7 +27,7 @@ func (o *object) findLoose(index int) *looseField {
 }
 
 // readLooseField reads the value of the current field, whose key was name.
-func (d *Decoder) readLooseField(o *object, seen given, name []byte) {
+func (d *Decoder) readLooseField(o *object, seen seenFields, name []byte) {
 	loose := o.findLoose(d.index)
 	if d.err != nil || loose != nil && loose.err != nil {
 		d.value()
@@ -58,7 +58,7 @@ func (d *Decoder) readLooseField(o *object, seen given, name []byte) {
 }
 
 // dropLooseField undoes readLooseField for the current field, whose exact name has come.
-func (d *Decoder) dropLooseField(o *object, seen given) {
+func (d *Decoder) dropLooseField(o *object, seen seenFields) {
 	f, loose := d.field(), o.findLoose(d.index)
 	o.m.ProtoReflect().Clear(f.descriptor)
 	seen[d.index] = 0

@@ -10,8 +10,9 @@ import (
 )
 
 func (e *Encoder) jsonDouble(v float64) {
-	// Most prices and readings have few decimals, and integers are quicker to format. No two
-	// decimals of up to 15 digits are the same double, so one that gives v is the shortest.
+	// Most prices and readings have at most six decimals, and are quicker to format as an integer
+	// with a point inserted. The text is the same as the usual one, because only one decimal number
+	// of up to 15 digits can round to a given double.
 	scaled := math.RoundToEven(v * 1e6)
 	if size := math.Abs(v); size < 1 || size >= 1e9 || scaled/1e6 != v {
 		e.jsonFloat(v, 64)
@@ -21,12 +22,12 @@ func (e *Encoder) jsonDouble(v float64) {
 	for ; decimals > 0 && n%10 == 0; decimals-- {
 		n /= 10
 	}
-	if e.adopt(strconv.AppendInt(e.out, n, 10)); decimals > 0 {
-		e.adopt(slices.Insert(e.out, len(e.out)-decimals, '.'))
+	if e.setOutput(strconv.AppendInt(e.out, n, 10)); decimals > 0 {
+		e.setOutput(slices.Insert(e.out, len(e.out)-decimals, '.'))
 	}
 }
 
-// jsonFloat writes a number, or the name of what is not one.
+// jsonFloat writes a number, or "NaN", "Infinity" or "-Infinity".
 func (e *Encoder) jsonFloat(v float64, bits int) {
 	switch {
 	case math.IsNaN(v):
@@ -36,7 +37,7 @@ func (e *Encoder) jsonFloat(v float64, bits int) {
 	case math.IsInf(v, -1):
 		e.out = append(e.out, `"-Infinity"`...)
 	default:
-		e.adopt(jsontext.AppendFloat(e.out, v, bits))
+		e.setOutput(jsontext.AppendFloat(e.out, v, bits))
 	}
 }
 
@@ -100,7 +101,7 @@ func digits(value []byte) []byte {
 	return value
 }
 
-// jsonFloat reads a number, with or without quotes, or the name of what is not one.
+// jsonFloat reads a number, with or without quotes, or "NaN", "Infinity" or "-Infinity".
 func (d *Decoder) jsonFloat() float32 {
 	value := d.value()
 	if f, err := strconv.ParseFloat(string(value), 32); err == nil {
@@ -109,7 +110,7 @@ func (d *Decoder) jsonFloat() float32 {
 	return askProtojson(d, value, new(wrapperspb.FloatValue), "float").Value
 }
 
-// jsonDouble reads a number, with or without quotes, or the name of what is not one.
+// jsonDouble reads a number, with or without quotes, or "NaN", "Infinity" or "-Infinity".
 func (d *Decoder) jsonDouble() float64 {
 	value := d.value()
 	if f, err := strconv.ParseFloat(string(value), 64); err == nil {

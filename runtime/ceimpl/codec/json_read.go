@@ -40,14 +40,14 @@ func (c *Codec) DecodeJSON(data []byte, payload proto.Message, options DecodeOpt
 }
 
 // ReadsKey reports whether a key at the top of a JSON payload means something to its message.
-// Any key may, if the message has a JSON form of its own, as a Struct does.
+// It is true for every key if the message has a JSON form of its own, as a Struct does.
 func (c *Codec) ReadsKey(payload proto.Message, key string) bool {
 	root := c.start(payload)
 	t := root.field().message
 	t.prepare()
 	_, exact := t.byName[key]
 	_, loose := t.looseNames.Find([]byte(key))
-	return exact || loose || t.form != nil
+	return exact || loose || t.jsonForm != nil
 }
 
 // charge counts memory that the payload takes, and fails if that is too much.
@@ -74,8 +74,8 @@ func (d *Decoder) jsonMessage(m proto.Message) {
 	t := d.field().message
 	t.prepare()
 	d.charge(t.memory)
-	if t.form != nil {
-		t.form.read(d, m)
+	if t.jsonForm != nil {
+		t.jsonForm.read(d, m)
 		return
 	}
 	d.object(t, m, false)
@@ -98,11 +98,11 @@ type object struct {
 	loose  []looseField
 }
 
-// given has a byte for each field of a message, with the bits of the spellings that have
+// seenFields has a byte for each field of a message, with the bits of the spellings that have
 // been read. A byte for each oneof follows, which is 1 once one of its fields is set.
-type given []uint8
+type seenFields []uint8
 
-func (g given) oneof(t *messageType, f *field) *uint8 { return &g[len(t.fields)+f.oneof] }
+func (s seenFields) oneof(t *messageType, f *field) *uint8 { return &s[len(t.fields)+f.oneof] }
 
 // object reads the fields of m.
 func (d *Decoder) object(t *messageType, m proto.Message, isAny bool) {
@@ -116,7 +116,7 @@ func (d *Decoder) object(t *messageType, m proto.Message, isAny bool) {
 	outer := d.cursor
 	d.owner = t
 	o := object{t: t, m: m, isAny: isAny}
-	seen := append(make(given, 0, 64), make(given, len(t.fields)+t.oneofs)...)
+	seen := append(make(seenFields, 0, 64), make(seenFields, len(t.fields)+t.oneofs)...)
 	for next, more := 0, true; more; more = d.more() {
 		name := d.value()
 		found := spelling{t.findFrom(next, name), jsonNameBit}
@@ -168,11 +168,11 @@ func (d *Decoder) readField(t *messageType, m proto.Message) {
 	t.read(d, m)
 }
 
-// absent reads a null that leaves the current field unset.
+// absent reports whether the next value is a null that leaves the current field unset. If so, it reads the null.
 func (d *Decoder) absent() bool { return !d.field().takesNull && d.skipNull() }
 
 // claimOneof reports whether the current field may be set. If not, it skips the value and fails.
-func (d *Decoder) claimOneof(t *messageType, seen given) bool {
+func (d *Decoder) claimOneof(t *messageType, seen seenFields) bool {
 	f := d.field()
 	if f.oneof < 0 {
 		return true
@@ -203,7 +203,7 @@ func (d *Decoder) secondSpelling(o *object) {
 }
 
 // otherMember reads a member whose name is not exactly that of a field.
-func (d *Decoder) otherMember(o *object, seen given, name []byte) {
+func (d *Decoder) otherMember(o *object, seen seenFields, name []byte) {
 	extension := findExtension(name)
 	if extension == nil && (!o.isAny || string(name) != typeMember) {
 		if fd, ok := o.t.looseNames.Find(name); ok && seen[fd.Index()]&^looseNameBit == 0 {

@@ -45,8 +45,9 @@ func (e *Encoder) jsonString(s string) {
 
 const ones, highBits = 0x0101010101010101, 0x8080808080808080
 
-// plainPrefix counts the bytes before the first that needs an escape, or has a bit of alsoStop.
-// It looks at eight at a time, which is several times quicker than jsontext.AppendQuote.
+// plainPrefix returns the index of the first byte of s that needs an escape, or len(s).
+// If alsoStop is highBits, it also stops at the first byte that is not ASCII.
+// It looks at eight bytes at a time, which is several times quicker than jsontext.AppendQuote.
 func plainPrefix(s string, alsoStop uint64) (n int) {
 	if len(s) < 8 {
 		for n < len(s) && escapes[s[n]] == "" && s[n]&byte(alsoStop) == 0 {
@@ -73,11 +74,11 @@ func (d *Decoder) jsonString() string {
 	if value[0] != '"' {
 		d.refuse(value, "string")
 	}
-	return d.keep(d.unquote(value))
+	return d.newString(d.unquote(value))
 }
 
 // unquote returns the text of a string that the tokenizer has checked, or nil
-// for any other value. The text is good until the next call.
+// for any other value. The text is valid until the next call.
 func (d *Decoder) unquote(value []byte) []byte {
 	if value[0] != '"' {
 		return nil
@@ -104,7 +105,7 @@ func (d *Decoder) unquote(value []byte) []byte {
 
 // jsonBytes writes standard base64.
 func (e *Encoder) jsonBytes(v []byte) {
-	e.adopt(append(base64.StdEncoding.AppendEncode(append(e.out, '"'), v), '"'))
+	e.setOutput(append(base64.StdEncoding.AppendEncode(append(e.out, '"'), v), '"'))
 }
 
 // jsonBytes reads base64 in either alphabet, with or without padding.

@@ -17,7 +17,7 @@ func writeTimestamp(e *Encoder, m *timestamppb.Timestamp) {
 		return
 	}
 	out := time.Unix(m.Seconds, 0).UTC().AppendFormat(append(e.out, '"'), time.RFC3339)
-	e.adopt(append(appendFraction(out[:len(out)-len("Z")], m.Nanos), `Z"`...))
+	e.setOutput(append(appendFraction(out[:len(out)-len("Z")], m.Nanos), `Z"`...))
 }
 
 func readTimestamp(d *Decoder, m *timestamppb.Timestamp) {
@@ -54,7 +54,7 @@ func writeDuration(e *Encoder, m *durationpb.Duration) {
 	if seconds < 0 || nanos < 0 {
 		e.out, seconds, nanos = append(e.out, '-'), -seconds, -nanos
 	}
-	e.adopt(append(appendFraction(strconv.AppendInt(e.out, seconds, 10), nanos), `s"`...))
+	e.setOutput(append(appendFraction(strconv.AppendInt(e.out, seconds, 10), nanos), `s"`...))
 }
 
 func readDuration(d *Decoder, m *durationpb.Duration) {

@@ -27,7 +27,7 @@ func (t *tokenizer) start(data []byte) {
 
 func (d *Decoder) offset() int { return int(d.tokens.InputOffset()) }
 
-// fail blames the token or value that was read last. The first failure stands.
+// fail records an error for the token or value that was read last, unless there is an error already.
 func (d *Decoder) fail(format string, args ...any) {
 	if d.err == nil {
 		d.err = &fault{d.offset(), fmt.Sprintf(format, args...)}
@@ -38,7 +38,7 @@ func (d *Decoder) refuse(value []byte, want string) {
 	d.fail("%s is not a valid %s", excerpt(value), want)
 }
 
-// lose notes that the value read last is not in the message.
+// lose notes that the message cannot hold the value that was read last.
 func (d *Decoder) lose(format string, name []byte) {
 	if d.lost == nil {
 		d.lost = &fault{d.offset(), fmt.Sprintf(format, quote(name))}
@@ -60,7 +60,7 @@ func (d *Decoder) failSyntax(err error) {
 // placeholder stands for a value that could not be read.
 var placeholder = []byte("null")
 
-// value reads a name or a whole value. It is never empty, and is part of the input.
+// value reads a name or a whole value. The result is never empty, and shares memory with the input.
 func (d *Decoder) value() []byte {
 	value, err := d.tokens.ReadValue()
 	if err != nil {
@@ -89,7 +89,7 @@ func (d *Decoder) more() bool {
 	if d.err != nil {
 		return false
 	}
-	// Cheaper than asking the tokenizer, which checks the comma with the next value.
+	// This is quicker than asking the tokenizer, which still checks the comma when it reads the next value.
 	if at := d.offset(); at < len(d.data) && d.data[at] == ',' {
 		return true
 	}
@@ -129,7 +129,7 @@ func (d *Decoder) skipNull() bool {
 }
 
 // askProtojson reads a value that is not in its usual form, such as 1e3 for an integer,
-// as the well-known type m. Which of those are valid is for protojson to say.
+// as the well-known type m. So protojson decides which such forms are valid.
 func askProtojson[M proto.Message](d *Decoder, value []byte, m M, want string) M {
 	if d.err == nil && protojson.Unmarshal(value, m) != nil {
 		d.refuse(value, want)

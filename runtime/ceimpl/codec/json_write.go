@@ -22,22 +22,23 @@ func (c *Codec) EncodeJSON(payload proto.Message) ([]byte, error) {
 	return e.finish(), nil
 }
 
-// fail writes a placeholder for a value that cannot be written, and blames it.
+// fail records an error for a value that cannot be written. It writes a placeholder
+// instead, so that the value's path can be worked out from the output.
 func (e *Encoder) fail(format string, args ...any) {
 	e.out = append(e.out, placeholder...)
 	if e.err == nil {
-		e.blame(fmt.Sprintf(format, args...))
+		e.recordError(fmt.Sprintf(format, args...))
 	}
 }
 
-// blame records what is wrong with the value that was written last. The first failure stands.
-func (e *Encoder) blame(reason string) {
+// recordError records an error for the value that was written last, unless there is an error already.
+func (e *Encoder) recordError(reason string) {
 	if e.err == nil {
 		e.err = &fault{len(e.out), reason}
 	}
 }
 
-// open begins an object or array, each of whose members has to start with a comma.
+// open begins an object or array. Every member has to start with a comma, even the first.
 func (e *Encoder) open() (start int, ok bool) {
 	if e.depth == maxDepth || e.err != nil {
 		e.fail(tooDeep, maxDepth)
@@ -61,8 +62,8 @@ func (e *Encoder) close(start int, opening, closing byte) {
 func (e *Encoder) jsonMessage(m proto.Message) {
 	t := e.field().message
 	t.prepare()
-	if t.form != nil {
-		t.form.write(e, m)
+	if t.jsonForm != nil {
+		t.jsonForm.write(e, m)
 	} else {
 		e.object(t, m)
 	}
@@ -82,7 +83,7 @@ func (e *Encoder) object(t *messageType, m proto.Message) {
 	// As in protojson, the content of an Any may lack required fields.
 	if t.required != nil && e.anyDepth == 0 {
 		if fd := t.missing(m.ProtoReflect()); fd != nil {
-			e.blame("required field " + string(fd.FullName()) + " is not set")
+			e.recordError("required field " + string(fd.FullName()) + " is not set")
 		}
 	}
 }

@@ -24,7 +24,7 @@ func sortedEntries[K Key, V any](buffer []mapEntry[K, V], entries map[K]V) []map
 	list := slices.Grow(buffer[:0], len(entries))
 	for key, value := range entries {
 		if list = append(list, mapEntry[K, V]{key, value}); len(list) == len(entries) {
-			break // Finding that a map has no more entries takes as long as finding one.
+			break // This saves the iterator's search for one more entry.
 		}
 	}
 	switch list := any(list).(type) {

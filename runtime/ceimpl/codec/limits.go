@@ -15,7 +15,7 @@ const maxDepth = 10000
 const maxPooled = 1 << 20
 
 // Two bytes of a payload can stand for a message that takes hundreds in memory. So the
-// part of a payload that has been decoded may take freeMemory, and beyond that at most
+// part of a payload that has been decoded may take at most freeMemory, plus
 // maxExpansion times its encoded size. Real payloads expand a few times, or up to 18
 // times if they are one google.protobuf.Struct.
 const (
@@ -34,8 +34,8 @@ const (
 	memoryOfString       = 16
 	memoryOfSlice        = 24
 
-	// emptyMessagePenalty is added for a message with nothing in it. A long list of
-	// these is no real payload, and the penalty has it refused near its start.
+	// emptyMessagePenalty is added for a message with nothing in it. No real payload is
+	// a long list of these, and the penalty makes such a list fail near its start.
 	emptyMessagePenalty = 128
 )
 
@@ -44,7 +44,7 @@ var tooExpansive = fmt.Sprintf("the payload would take more than %d MiB plus %d 
 // budget adds up the memory that a payload takes when it is decoded.
 type budget struct{ spent int64 }
 
-// spend adds memory, and reports whether the total is allowed for the payload's first offset bytes.
+// spend adds memory, and reports whether the total is allowed after offset bytes of the payload.
 func (b *budget) spend(memory, offset int) bool {
 	b.spent += int64(memory)
 	return b.allows(0, offset)

@@ -6,7 +6,7 @@ import (
 )
 
 // Small values of one payload are allocated together, which saves most allocations.
-// The price is that keeping one value keeps its neighbours alive, so these are small too.
+// The price is that keeping one value keeps its neighbours alive, so the groups are small too.
 const (
 	// blockSize is the size of a block of strings or of numbers, in bytes.
 	blockSize = 512
@@ -37,8 +37,8 @@ func (d *Decoder) unread() int {
 	return (len(d.data) - d.offset()) / 2 // The other half is keys and punctuation.
 }
 
-// keep copies text into a string.
-func (d *Decoder) keep(text []byte) string {
+// newString copies text into a string. A short one goes into the current block.
+func (d *Decoder) newString(text []byte) string {
 	if len(text) > longestShared || len(text) == 0 {
 		return string(text)
 	}
@@ -74,7 +74,7 @@ func (b *block[V]) take(d *Decoder, n int) []V {
 // slab hands out the messages of one list.
 type slab[M any] struct{ unused []M }
 
-// take returns an empty message of type t. If it has to allocate, it expects to need that many more.
+// take returns an empty message of type t. The argument expected is how many the list still needs.
 func (s *slab[M]) take(t *messageType, expected int) *M {
 	if len(s.unused) == 0 {
 		s.unused = slices.Grow(s.unused, max(1, min(expected, maxSlabLength, maxSlabSize/t.memory)))

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Lists of numbers can be long, and their elements are cheap. So unlike other lists they
-// have methods of their own, which pack and unpack them without a call for each element.
+// Lists of numbers can be long, and a call for each element would take most of their time.
+// So unlike other lists they have methods of their own, which pack and unpack them in one loop.
 
 type wholeNumber interface {
 	int32 | int64 | uint32 | uint64
@@ -49,7 +49,7 @@ func writeIntegers[N wholeNumber](e *Encoder, list []N, write func(*Encoder, N))
 			out = appendFixed(out, f.encoding, uint64(v))
 		}
 	}
-	e.adopt(out)
+	e.setOutput(out)
 	e.closeWire(start)
 	e.spent += int64(len(list) * f.elementMemory)
 }
@@ -75,7 +75,7 @@ func writeFloats[F float32 | float64](e *Encoder, list []F, write func(*Encoder,
 			out = protowire.AppendFixed64(out, math.Float64bits(float64(v)))
 		}
 	}
-	e.adopt(out)
+	e.setOutput(out)
 	e.closeWire(start)
 	e.spent += int64(len(list) * f.elementMemory)
 }

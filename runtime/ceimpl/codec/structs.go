@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -61,7 +62,7 @@ func isSupported(goType reflect.Type) bool {
 }
 
 // exportedFields returns the position in the struct of each field. It is -1 for
-// those left to reflection: opaque fields, members of a oneof, and most maps.
+// those left to protobuf reflection: opaque fields, members of a oneof, and most maps.
 func exportedFields(t *messageType, pointer reflect.Type) []int {
 	byNumber := map[string]int{}
 	if pointer.Kind() == reflect.Pointer && pointer.Elem().Kind() == reflect.Struct {
@@ -88,7 +89,7 @@ func isGoFieldSet(f *field, value reflect.Value) bool {
 	case reflect.Slice, reflect.Map:
 		return value.Len() > 0 || !value.IsNil() && f.descriptor.HasPresence()
 	case reflect.Float32, reflect.Float64:
-		return isFloatSet(value.Float())
+		return math.Float64bits(value.Float()) != 0 // Negative zero counts as set.
 	default:
 		return !value.IsZero()
 	}

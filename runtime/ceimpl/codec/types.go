@@ -9,7 +9,7 @@ import (
 )
 
 // messageType is what the codec needs to know about a message type.
-// Only linked may be used before prepare has been called.
+// Until prepare has been called, only the field linked is set.
 type messageType struct {
 	linked protoreflect.MessageType
 	once   sync.Once
@@ -22,8 +22,8 @@ type messageType struct {
 	// memory is about how many bytes an empty message of this type takes.
 	memory int
 
-	// form is set for a type whose JSON is not an object of its fields.
-	form       *form
+	// jsonForm is set for a type whose JSON is not an object of its fields.
+	jsonForm   *dispatch
 	byName     map[string]spelling
 	looseNames LooseNames[protoreflect.FieldDescriptor]
 
@@ -43,16 +43,16 @@ type field struct {
 
 	// label is what precedes the value in JSON output: ,"jsonName":
 	label string
-	// quoted is the JSON name in quotes, if reading that name leads to this field.
+	// quoted is the JSON name in quotes. It is empty if another field has that name too, and wins.
 	quoted string
 	// oneof is the index of the field's oneof, or -1.
 	oneof int
-	// takesNull is true if the JSON null is a value, and not the absence of one.
+	// takesNull is true if a JSON null is a value of the field. Otherwise null leaves it unset.
 	takesNull bool
 }
 
-// cursor points to the field whose value comes next. Moving it within a message
-// writes no pointer, which would be slow while the garbage collector runs.
+// cursor points to the field whose value comes next. It holds an index instead of a
+// pointer to the field, because storing a pointer is slow while the garbage collector runs.
 type cursor struct {
 	owner *messageType
 	index int
@@ -66,7 +66,7 @@ func cursorAt(f field) cursor { return cursor{owner: &messageType{fields: []fiel
 // spelling is one of the exact names under which a field is read from JSON.
 type spelling struct {
 	index int
-	// bit differs between the spellings of one field.
+	// bit identifies this spelling among those of the field, so that a repeated key can be found.
 	bit uint8
 }
 
@@ -105,7 +105,7 @@ func (t *messageType) prepare() { t.once.Do(t.build) }
 
 func (t *messageType) build() {
 	descriptor, empty := t.linked.Descriptor(), t.linked.New()
-	t.form = formOf(empty.Interface())
+	t.jsonForm = jsonFormOf(empty.Interface())
 	t.oneofs = descriptor.Oneofs().Len()
 	t.extensible = descriptor.ExtensionRanges().Len() > 0
 	t.memory = memoryOfMessage(descriptor)
@@ -119,8 +119,10 @@ func (t *messageType) build() {
 			t.required = append(t.required, fd)
 		}
 	}
-	var suitsBinary bool
-	if t.dispatch, suitsBinary = findDispatch(empty.Interface()); !suitsBinary {
+	suitsBinary := true
+	if found := findDispatch(empty.Interface()); found != nil {
+		t.dispatch = *found
+	} else {
 		t.dispatch, suitsBinary = reflectedDispatch(t, empty.Interface())
 	}
 	t.layOutWire(suitsBinary)
@@ -130,7 +132,7 @@ func (t *messageType) build() {
 // fields clash, the descriptor decides, as it does for protojson.
 func (t *messageType) addSpellings(fd protoreflect.FieldDescriptor) {
 	fields := t.linked.Descriptor().Fields()
-	// Only a group is found under its name in lower case.
+	// The descriptor accepts the names in lower case only for a group.
 	names := []string{fd.JSONName(), fd.TextName(), strings.ToLower(fd.JSONName()), strings.ToLower(fd.TextName())}
 	for n, name := range names {
 		owner := fields.ByJSONName(name)

@@ -91,10 +91,10 @@ func (d *Decoder) countRun(f *field) int {
 		}
 		at += length
 		size, length := shortVarint(data, at)
-		if length > 0 && f.first == asBytes {
+		if length > 0 && f.afterTag == asBytes {
 			at += length + int(size)
 		} else {
-			length = protowire.ConsumeFieldValue(0, wireTypes[f.first], data[at:])
+			length = protowire.ConsumeFieldValue(0, wireTypes[f.afterTag], data[at:])
 			at += length
 		}
 		if length < 0 || at > len(data) || !d.allows(int64(count+1)*memoryOfEach, at) {

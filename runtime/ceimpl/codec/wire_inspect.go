@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 )
 
-// inspection walks a binary message without decoding it. It applies the codec's
-// limits and refusals to what package proto reads or writes, and finds the path of a fault.
+// inspection walks a binary message without decoding it. Package proto knows nothing of the codec's
+// limits and options, so an inspection applies them to what it reads or writes, and finds the path of a fault.
 type inspection struct {
 	// The message runs from position to the end of data.
 	data     []byte
@@ -21,7 +21,7 @@ type inspection struct {
 	depth    int
 	budget
 	options DecodeOptions
-	// sending refuses the number that an unknown enum name was read as, inside an Any too.
+	// sending makes it a fault to have the number that stands for an unknown enum name, even inside an Any.
 	sending bool
 
 	// inAny is true within an Any. Receivers do not decode that, so its size and form do not matter.
@@ -41,8 +41,8 @@ type step struct {
 type wireFault struct {
 	reason string
 	path   []step
-	// isFinal is true for a fault that counts inside an Any too.
-	isFinal bool
+	// countsInAny is true for a fault that matters inside an Any too.
+	countsInAny bool
 }
 
 // run inspects a message of type t.
@@ -193,7 +193,7 @@ func (s *inspection) value(at step, number protowire.Number, wireType protowire.
 		return &wireFault{reason: tooExpansive}
 	}
 	if s.sending && f.enum != nil && containsVarint(content, f.enum.unknown) {
-		return &wireFault{reason: f.enum.whyUnknownIsRefused(), isFinal: true}
+		return &wireFault{reason: f.enum.whyUnknownIsRefused(), countsInAny: true}
 	}
 	return nil
 }
@@ -238,7 +238,7 @@ func (s *inspection) anyContent(start, end int) *wireFault {
 		return nil // Content of an unknown type was never decoded, so it has lost nothing.
 	}
 	inner := inspection{data: parts[1], depth: s.depth, sending: true, inAny: true, root: s.root}
-	if fault := inner.message(typeOf(linked), len(inner.data), 0); fault != nil && fault.isFinal {
+	if fault := inner.message(typeOf(linked), len(inner.data), 0); fault != nil && fault.countsInAny {
 		return fault
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// maxFastDepth is how deep binary messages nest before the whole payload is left to
-// package proto. Each level may move the bytes within it, so the work has to be bounded.
+// maxFastDepth is how deep binary messages may nest before the whole payload is left to
+// package proto. Writing a level may move all the bytes within it, so depth costs time.
 const maxFastDepth = 64
 
 // maxTableNumber is the highest field number that is looked up in a table.
@@ -44,11 +44,11 @@ type wireField struct {
 	// tag precedes each value, or a packed list as a whole.
 	tag      uint64
 	encoding wireEncoding
-	// first is how to read what follows the tag. It differs from encoding for a packed list.
-	first  wireEncoding
-	packed bool
-	// mergeBit is not zero for a message, list or map. If such a field comes twice, the
-	// values have to be merged. Fields of a very wide message may share a bit.
+	// afterTag is how to read what follows the tag. It differs from encoding for a packed list.
+	afterTag wireEncoding
+	packed   bool
+	// mergeBit is not zero for a message, list or map. It lets the reader notice when such a field
+	// comes twice, and leave the merging to package proto. Fields of a very wide message may share a bit.
 	mergeBit uint64
 	// rank is the field's place in the order that package proto writes.
 	rank int
@@ -61,7 +61,7 @@ type wireSlot struct {
 	tag      uint64
 	mergeBit uint64
 	index    int32
-	first    wireEncoding
+	afterTag wireEncoding
 }
 
 // emptySlot stands for a number that no field has. No tag in the input matches it.
@@ -76,16 +76,16 @@ type wireLayout struct {
 	// needsSorting is true if the order of declaration is not the order to write.
 	needsSorting bool
 	// isFlat is true if there are only singular strings, bytes, numbers and bools.
-	// Such a message needs no inspection.
+	// Such a message cannot break a limit, so it needs no inspection.
 	isFlat bool
 }
 
 func newWireField(fd protoreflect.FieldDescriptor) wireField {
 	f := wireField{encoding: encodingOf(fd.Kind()), packed: fd.IsPacked()}
-	if f.first = f.encoding; f.packed {
-		f.first = asBytes
+	if f.afterTag = f.encoding; f.packed {
+		f.afterTag = asBytes
 	}
-	f.tag = protowire.EncodeTag(fd.Number(), wireTypes[f.first])
+	f.tag = protowire.EncodeTag(fd.Number(), wireTypes[f.afterTag])
 	return f
 }
 
@@ -117,7 +117,7 @@ func newEntryType(key, value field) *messageType {
 
 func (t *messageType) slotOf(index int) wireSlot {
 	f := &t.fields[index]
-	return wireSlot{tag: f.tag, mergeBit: f.mergeBit, index: int32(index), first: f.first}
+	return wireSlot{tag: f.tag, mergeBit: f.mergeBit, index: int32(index), afterTag: f.afterTag}
 }
 
 func (t *messageType) isMapEntry() bool { return t.linked == nil }

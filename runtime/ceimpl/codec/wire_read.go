@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// wireReading is the state of reading binary. The reader handles what the usual
-// libraries write. On anything else, valid or not, it gives up and package proto starts again.
+// wireReading is the state of reading binary. The reader handles what the usual libraries
+// write. On anything else, valid or not, it gives up, and package proto reads the payload from its start.
 type wireReading struct {
 	// position is the offset of the next byte to read.
 	position int
@@ -61,7 +61,7 @@ func (d *Decoder) giveUp() bool {
 	return false
 }
 
-// wireMessage reads m from the bytes that were read last.
+// wireMessage reads m from the bytes between d.start and d.position.
 func (d *Decoder) wireMessage(m proto.Message) {
 	t := d.field().message
 	t.prepare()
@@ -92,6 +92,7 @@ func (d *Decoder) wireMessage(m proto.Message) {
 	}
 }
 
+// leaveToProto is wireMessage for a type that package proto has to read.
 func (d *Decoder) leaveToProto(t *messageType, m proto.Message) {
 	check := inspection{
 		data: d.data[:d.position], position: d.start, depth: d.depth, budget: d.budget,
@@ -130,14 +131,13 @@ func (d *Decoder) nextWireField() bool {
 	d.seen |= slot.mergeBit
 
 	switch {
-	case slot.first < asFixed32, slot.first == asBytes:
-	case slot.first == asFixed32 && at+4 <= len(data):
+	case slot.afterTag == asFixed32 && at+4 <= len(data):
 		d.number, d.position = uint64(binary.LittleEndian.Uint32(data[at:])), at+4
 		return true
-	case slot.first == asFixed64 && at+8 <= len(data):
+	case slot.afterTag == asFixed64 && at+8 <= len(data):
 		d.number, d.position = binary.LittleEndian.Uint64(data[at:]), at+8
 		return true
-	default:
+	case slot.afterTag == asFixed32, slot.afterTag == asFixed64:
 		return d.giveUp()
 	}
 	v, length := shortVarint(data, at)
@@ -148,8 +148,8 @@ func (d *Decoder) nextWireField() bool {
 	}
 	at += length
 	switch {
-	case slot.first != asBytes:
-		d.number, d.position = unZigZag(v, slot.first), at
+	case slot.afterTag != asBytes:
+		d.number, d.position = unZigZag(v, slot.afterTag), at
 	case v <= uint64(len(data)-at):
 		d.start, d.position = at, at+int(v)
 	default:
@@ -164,8 +164,10 @@ func (d *Decoder) findUnusualField() bool {
 	for d.position < d.end {
 		tag := d.varint()
 		if index := d.owner.indexOf(tag >> 3); index >= 0 {
-			d.index = index
-			return d.field().tag == tag || d.giveUp()
+			if d.index = index; d.field().tag != tag {
+				return d.giveUp() // The wire type is not the declared one, as in a list that is not packed.
+			}
+			return true
 		}
 		d.keepUnknown(tag)
 	}
@@ -229,9 +231,8 @@ func unZigZag(v uint64, encoding wireEncoding) uint64 {
 func (d *Decoder) wireString() string {
 	text := d.data[d.start:d.position]
 	if !utf8.Valid(text) {
-		d.giveUp() // Whether that is an error depends on the field.
+		d.giveUp() // Package proto knows whether this field has to be UTF-8.
 		return ""
 	}
-	return d.keep(text)
+	return d.newString(text)
 }
-

@@ -1,36 +1,27 @@
 package codec
 
 import (
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// wellKnownDispatch returns what generated code would be for the usual well-known types,
-// whose fields never change. Only the binary encoding uses it, as each has a JSON form of its own.
-func wellKnownDispatch(m proto.Message) (found dispatch, ok bool) {
-	switch m.(type) {
-	case *timestamppb.Timestamp:
-		found = newDispatch(
-			func(e *Encoder, m *timestamppb.Timestamp) { writeSecondsAndNanos(e, m.Seconds, m.Nanos) },
-			func(d *Decoder, m *timestamppb.Timestamp) { m.Seconds, m.Nanos = readSecondsAndNanos(d) })
-	case *durationpb.Duration:
-		found = newDispatch(
-			func(e *Encoder, m *durationpb.Duration) { writeSecondsAndNanos(e, m.Seconds, m.Nanos) },
-			func(d *Decoder, m *durationpb.Duration) { m.Seconds, m.Nanos = readSecondsAndNanos(d) })
-	case *structpb.Struct:
-		found = newDispatch(writeWireStruct, readWireStruct)
-	case *structpb.ListValue:
-		found = newDispatch(writeWireListValue, readWireListValue)
-	case *structpb.Value:
-		found = newDispatch(writeWireValue, readWireValue)
-	default:
-		if w := wrapperOf(m); w != nil {
-			found = w.dispatch
-		}
-	}
-	return found, found.write != nil
+// This file has what generated code would be for the common well-known types, whose fields never change.
+
+func writeWireTimestamp(e *Encoder, m *timestamppb.Timestamp) {
+	writeSecondsAndNanos(e, m.Seconds, m.Nanos)
+}
+
+func readWireTimestamp(d *Decoder, m *timestamppb.Timestamp) {
+	m.Seconds, m.Nanos = readSecondsAndNanos(d)
+}
+
+func writeWireDuration(e *Encoder, m *durationpb.Duration) {
+	writeSecondsAndNanos(e, m.Seconds, m.Nanos)
+}
+
+func readWireDuration(d *Decoder, m *durationpb.Duration) {
+	m.Seconds, m.Nanos = readSecondsAndNanos(d)
 }
 
 func writeSecondsAndNanos(e *Encoder, seconds int64, nanos int32) {

@@ -88,6 +88,7 @@ func (e *Encoder) wireFields(t *messageType, m proto.Message) {
 	e.charge(t.memory)
 }
 
+// leaveToProto is wireFields for a type that package proto has to write.
 func (e *Encoder) leaveToProto(t *messageType, m proto.Message) {
 	out, err := deterministic.MarshalAppend(e.out, m)
 	if err != nil {
@@ -98,7 +99,7 @@ func (e *Encoder) leaveToProto(t *messageType, m proto.Message) {
 	if check.run(t) != nil {
 		e.gaveUp = true
 	}
-	e.adopt(out)
+	e.setOutput(out)
 	e.budget = check.budget
 }
 
@@ -125,9 +126,9 @@ func (e *Encoder) sortFields(fields []writtenField) {
 	e.out = e.out[:end]
 }
 
-// openWire writes a tag, and one byte for the length of what follows. It returns where that begins.
+// openWire writes a tag, and reserves one byte for a length. It returns the offset where the content begins.
 func (e *Encoder) openWire(tag uint64) (start int) {
-	e.adopt(append(appendVarint(e.out, tag), 0))
+	e.setOutput(append(appendVarint(e.out, tag), 0))
 	return len(e.out)
 }
 
@@ -140,21 +141,21 @@ func (e *Encoder) closeWire(start int) {
 	}
 }
 
-// closeLongWire moves the content to make room for its length. That is several times
-// quicker than working out every size beforehand.
+// closeLongWire moves the content to make room for a length of several bytes. That is
+// much quicker than working out every size beforehand.
 func (e *Encoder) closeLongWire(start int) {
 	length := len(e.out) - start
 	extra := protowire.SizeVarint(uint64(length)) - 1
-	e.adopt(append(e.out, make([]byte, extra)...))
+	e.setOutput(append(e.out, make([]byte, extra)...))
 	copy(e.out[start+extra:], e.out[start:])
 	protowire.AppendVarint(e.out[:start-1], uint64(length))
 }
 
 func (e *Encoder) wireString(v string) {
 	if !utf8.ValidString(v) {
-		e.gaveUp = true // Whether that is an error depends on the field.
+		e.gaveUp = true // Package proto knows whether this field has to be UTF-8.
 	}
-	e.adopt(append(appendVarint(e.tagged(), uint64(len(v))), v...))
+	e.setOutput(append(appendVarint(e.tagged(), uint64(len(v))), v...))
 }
 
 // tagged returns the output with the tag of the current field appended.
@@ -174,7 +175,7 @@ func (e *Encoder) wireNumber(bits uint64) {
 	default:
 		out = appendFixed(out, f.encoding, bits)
 	}
-	e.adopt(out)
+	e.setOutput(out)
 }
 
 func appendFixed(out []byte, encoding wireEncoding, bits uint64) []byte {
