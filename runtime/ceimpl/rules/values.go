@@ -21,7 +21,20 @@ func MinLen(s string, n int) bool {
 }
 
 // MaxLen reports whether s has at most n characters.
-func MaxLen(s string, n int) bool { return len(s) <= n || utf8.RuneCountInString(s) <= n }
+func MaxLen(s string, n int) bool { return len(s) <= n || hasAtMost(s, n) }
+
+// hasAtMost counts characters only until the rest of s would fit even if every byte were a character.
+func hasAtMost(s string, characters int) bool {
+	for at := range s {
+		if len(s)-at <= characters {
+			return true
+		}
+		if characters--; characters < 0 {
+			return false
+		}
+	}
+	return true
+}
 
 // HasSize reports whether value has one of the sizes.
 func HasSize(value []byte, sizes ...int) bool { return slices.Contains(sizes, len(value)) }
