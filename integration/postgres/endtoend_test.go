@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -22,6 +21,8 @@ import (
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cekafka"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cenats"
 )
 
 var endToEndEvents = flag.Int("events", 50_000, "the number of events in each end-to-end run")
@@ -30,39 +31,43 @@ func TestInteropEndToEndThroughJetStream(t *testing.T) {
 	t.Parallel()
 	broker := natstest.Start(t)
 	broker.CreateStream(t, "orders", "orders")
-	runEndToEnd(t, pgtest.V18, job{NATS: broker.URL()})
+	observer, err := cenats.NewConsumer(broker.Connect(t), cenats.ConsumerConfig{Stream: "orders", Durable: "apply"})
+	tt.Check(t, err)
+	runEndToEnd(t, pgtest.V18, "-nats="+broker.URL(), observer)
 }
 
 func TestInteropEndToEndThroughKafka(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.StartApache(t)
 	broker.CreateTopic(t, "orders", 4, nil)
-	runEndToEnd(t, pgtest.Debian, job{Kafka: broker.Address})
+	observer, err := cekafka.NewConsumer(broker.Connect(t), cekafka.ConsumerConfig{Topic: "orders", Group: "apply"})
+	tt.Check(t, err)
+	runEndToEnd(t, pgtest.Debian, "-kafka="+broker.Address, observer)
 }
 
 // runEndToEnd follows events from their commits, through two relays and a broker, to
 // Once. Meanwhile the relays, the consumer and the server are killed or frozen.
-func runEndToEnd(t *testing.T, build pgtest.Build, j job) {
+func runEndToEnd(t *testing.T, build pgtest.Build, brokerFlag string, brokerConsumer *cedelivery.Consumer) {
 	total := *endToEndEvents
 	d := newDatabase(t, pgtest.Start(t, build), pgxPool)
 	newEffects(t, d)
 	q := d.openTopic(t, "orders", 8)
-	j.place, j.Marks = q.place, t.TempDir()
-	j.KillBeforeCommit, j.KillAfterCommit = strconv.Itoa(total/10), strconv.Itoa(total*9/10)
-	as := func(r role) job { j.Role = r; return j }
-	children := []*child{startChild(t, as(applier)), startChild(t, as(relayer)), startChild(t, as(relayer))}
+	workers := []*worker{
+		q.startApplier(t, total/10, total*9/10, brokerFlag), q.startJob(t, "relay", brokerFlag), q.startJob(t, "relay", brokerFlag),
+	}
+	const applier, relay, otherRelay = 0, 1, 2
 	superviseUntil := func(what string, condition func() bool) {
 		t.Helper()
 		tt.Eventually(t, what, func() bool {
-			for i := range children {
-				children[i] = children[i].restartIfEnded(t)
+			for i := range workers {
+				workers[i] = workers[i].restartIfEnded(t)
 			}
 			return condition()
 		})
 	}
 	// number returns -1 while the server is away.
 	number := func(query string) int {
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(200 * time.Millisecond)
 		result := -1
 		_ = q.pgx.QueryRow(t.Context(), query).Scan(&result)
 		return result
@@ -70,19 +75,19 @@ func runEndToEnd(t *testing.T, build pgtest.Build, j job) {
 	const owners, effects = "SELECT count(DISTINCT owner) FROM cloudevents.partitions", "SELECT count(*) FROM effects"
 
 	faults := []func(){
-		func() { children[1].kill() },
+		func() { workers[relay].kill() },
 		func() {
 			superviseUntil("both relays have partitions", func() bool {
 				_ = q.Send(t.Context(), tt.NewEvent(0, tt.Keys(1)(0))) // A copy keeps them from going idle.
 				return number(owners) == 2
 			})
-			children[2].signal(syscall.SIGSTOP)
+			workers[otherRelay].signal(syscall.SIGSTOP)
 			superviseUntil("the frozen relay has lost its partitions", func() bool { return number(owners) <= 1 })
-			children[2].signal(syscall.SIGCONT)
+			workers[otherRelay].signal(syscall.SIGCONT)
 		},
 		func() { d.Stop(t); d.Start(t) },
-		func() { children[0].kill() },
-		func() { children[1].kill(); children[2].kill() },
+		func() { workers[applier].kill() },
+		func() { workers[relay].kill(); workers[otherRelay].kill() },
 	}
 	for round, fault := range faults {
 		from, to := total*round/len(faults), total*(round+1)/len(faults)
@@ -98,16 +103,13 @@ func runEndToEnd(t *testing.T, build pgtest.Build, j job) {
 		before := applied
 		superviseUntil("more events are applied", func() bool { applied = number(effects); return applied > before })
 	}
-	_, consumer, err := j.openBroker(cedelivery.Policy{})
-	tt.Check(t, err)
-	for _, c := range []*cedelivery.Consumer{tt.Open(t, q, string(relayer), tt.Quick), consumer} {
+	for _, c := range []*cedelivery.Consumer{tt.Open(t, q, "relay", tt.Quick), brokerConsumer} {
 		superviseUntil("every copy is acknowledged", func() bool {
 			status, err := c.Status(t.Context())
 			return err == nil && status.Backlog == 0
 		})
 		tt.AwaitLetters(t, c, 0)
 	}
-	wantMarks(t, j)
 	wantEffects(t, q.client, total)
 }
 

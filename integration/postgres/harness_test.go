@@ -26,7 +26,6 @@ import (
 const shortLease = time.Second
 
 func TestMain(m *testing.M) {
-	runJobIfAsked()
 	tt.ChildMain(func(address string, cfg tt.Config) (*cedelivery.Consumer, error) {
 		var where place
 		if err := json.Unmarshal([]byte(address), &where); err != nil {
@@ -38,7 +37,12 @@ func TestMain(m *testing.M) {
 		}
 		return cepg.NewConsumer(c.db, cepg.ConsumerConfig{Topic: where.Topic, Group: cfg.Name, Lease: shortLease, Policy: cfg.Policy})
 	})
-	os.Exit(m.Run())
+	var err error
+	if workerDirectory, err = os.MkdirTemp("", "worker"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(workerDirectory)
+	m.Run()
 }
 
 // driver is a way to reach the database. Those of database/sql have their registered names.

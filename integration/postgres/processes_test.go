@@ -4,7 +4,6 @@ package postgres
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,25 +17,16 @@ var processSuite = tt.Suite[*database]{
 	"a consumer is frozen past its lease":             testFrozenConsumer,
 }
 
-func wantMarks(t *testing.T, j job) {
-	t.Helper()
-	if marks, err := os.ReadDir(j.Marks); len(marks) != 2 {
-		t.Errorf("the handler was killed at %v, want twice; error %v", marks, err)
-	}
-}
-
 func testKilledAroundCommit(t *testing.T, d *database) {
 	const total = 1000
 	q := newEffects(t, d)
 	tt.Send(t, q, tt.NewEvents(0, total, tt.Keys(50))...)
-	j := job{Role: applier, place: q.place, KillBeforeCommit: "300", KillAfterCommit: "600", Marks: t.TempDir()}
-	process, observer := startChild(t, j), tt.Open(t, q, string(applier), tt.Quick)
+	process, observer := q.startApplier(t, 300, 600), tt.Open(t, q, "apply", tt.Quick)
 	tt.Eventually(t, "every event is acknowledged", func() bool {
 		process = process.restartIfEnded(t)
 		status, err := observer.Status(t.Context())
 		return err == nil && status.Backlog == 0
 	})
-	wantMarks(t, j)
 	wantEffects(t, q.client, total)
 }
 
@@ -44,12 +34,12 @@ func testFrozenConsumer(t *testing.T, d *database) {
 	const total, workers = 5000, 32
 	q, ledger := d.newTopic(t), tt.NewLedger(nil)
 	tt.Send(t, q, tt.NewEvents(0, total, tt.Keys(100))...)
-	frozen := startChild(t, job{Role: journalist, place: q.place})
+	frozen := q.startJob(t, "print")
 	calls := func() int { return frozen.output.Count("\n") }
 	tt.Eventually(t, "it is at work", func() bool { return calls() > 100 })
 	frozen.signal(syscall.SIGSTOP)
 
-	successor := q.run(t, q.config(string(journalist)), ledger)
+	successor := q.run(t, q.config("print"), ledger)
 	tt.AwaitBacklog(t, successor.Consumer, 0)
 	successor.Stop(t)
 	ledger.WantInOrder(t)

@@ -29,13 +29,14 @@ var schemaSuite = tt.Suite[*database]{
 
 func testConcurrentMigration(t *testing.T, d *database) {
 	url := d.server.NewDatabase(t)
-	var children []*child
+	var workers []*worker
 	for range 4 {
-		children = append(children, startChild(t, job{Role: migrator, place: place{Driver: d.driver, URL: url}}))
+		workers = append(workers, startWorker(t, "-job", "migrate", "-database", url))
 	}
-	for _, c := range children {
-		<-c.ended
-		if !c.command.ProcessState.Success() {
+	tt.Check(t, cepg.Migrate(t.Context(), open(t, d.driver, url, 1).db))
+	for _, w := range workers {
+		<-w.ended
+		if !w.command.ProcessState.Success() {
 			t.Error("a process could not migrate")
 		}
 	}
