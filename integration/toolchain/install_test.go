@@ -119,7 +119,11 @@ func TestInteropInstallFromAGitURLAndUseProtoc(t *testing.T) {
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "gitconfig"))
 	t.Setenv("REPOSITORY", "file://"+n.clone)
 	t.Setenv("COMMIT", strings.TrimSpace(n.shell(n.clone, "git rev-parse HEAD")))
+	// A user who began with a clone has these lines in go.mod.
+	n.shell(n.shop, `go mod edit -require "$1@v0.0.0-00010101000000-000000000000" -replace "$1=$2"`, scratch.Project, "../no-longer-there")
+	n.follow("docs/install.md", "dropreplace")
 	n.follow("docs/install.md", "insteadOf")
+	n.shell(n.shop, "cectl --version")
 	n.follow("docs/commands.md", "--cloudevents_out")
 	n.exchange()
 }
