@@ -113,9 +113,9 @@ func (v verdict) print(s *session) error {
 	}
 	s.Line(result, console.Plain.Of(fmt.Sprintf("  %s:%d  ", v.File, v.Line)), console.Cyan.Of(v.Type), console.Dim.Of("  "+v.ID))
 	s.Fields([]console.Field{
-		{Name: "error", Value: console.Red.Of(v.Error)},
-		{Name: "ignored", Value: console.Yellow.Of(strings.Join(v.Ignored, ", "))},
-		{Name: "warning", Value: console.Yellow.Of(v.Warning)},
+		{Name: "error", Value: console.Red.Of(v.Error).Wrapped()},
+		{Name: "ignored", Value: console.Yellow.Of(strings.Join(v.Ignored, ", ")).Wrapped()},
+		{Name: "warning", Value: console.Yellow.Of(v.Warning).Wrapped()},
 	})
 	return nil
 }

@@ -127,7 +127,7 @@ func (l *letters) each(ctx context.Context, visit func(cedelivery.DeadLetter) er
 	}
 	for _, id := range l.ID {
 		if !foundIDs[id] {
-			return fmt.Errorf("%q has no such dead letter with the ID %q; cectl dead list shows their IDs, which differ from those of the events", l.Consumer, id)
+			return fmt.Errorf("no dead letter of %q matches the ID %q; a letter's ID is not its event's, and cectl dead list shows it", l.Consumer, id)
 		}
 	}
 	return nil

@@ -136,23 +136,18 @@ func (s summary) print(out *session) error {
 	if len(rows) > 0 {
 		out.Table([]console.Column{
 			{Title: "COUNT", AlignRight: true}, {Title: "TYPE AND CAUSE"},
-			{Title: "OLDEST", AlignRight: true}, {Title: "NEWEST", AlignRight: true}, {Title: "IDS"},
+			{Title: "OLDEST", AlignRight: true}, {Title: "NEWEST", AlignRight: true}, {Title: "FIRST ID"},
 		}, rows)
 	}
 	return out.Flush()
 }
 
 func (g *letterGroup) row() console.Row {
-	const shownIDs = 3
-	ids := strings.Join(g.IDs[:min(len(g.IDs), shownIDs)], " ")
-	if len(g.IDs) > shownIDs {
-		ids += " " + ellipsis
-	}
 	return console.Row{
 		Cells: []console.Span{
 			console.Bold.Of(console.Number(g.Count)), console.Cyan.Of(cmp.Or(g.Type, "(not an event)")),
-			console.Plain.Of(console.Age(g.Oldest)), console.Plain.Of(console.Age(g.Newest)), console.Plain.Of(ids),
+			console.Plain.Of(console.Age(g.Oldest)), console.Plain.Of(console.Age(g.Newest)), console.Plain.Of(g.IDs[0]),
 		},
-		Detail: console.Yellow.Of(g.Cause),
+		Detail: console.Yellow.Of(g.Cause).Wrapped(),
 	}
 }

@@ -72,9 +72,7 @@ func (c *deadResendCommand) replace(ctx context.Context, l *letters) error {
 		return fmt.Errorf("%s; dead letter %s is unchanged", withoutIdentity(err), letter.ID)
 	}
 	if c.DryRun {
-		printer := newEventPrinter(l.session, l.schema)
-		printer.print(printer.prepare(cedelivery.Record{Event: fixed, Origin: letter.Origin, Time: letter.Time}))
-		err := l.session.Flush()
+		err := newEventPrinter(l.session, l.schema).printRecords(cedelivery.Record{Event: fixed, Origin: letter.Origin, Time: letter.Time})
 		l.session.Note("Would resend this event in place of dead letter %s. Nothing was changed.", letter.ID)
 		return err
 	}

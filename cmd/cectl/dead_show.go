@@ -52,7 +52,7 @@ func (p *eventPrinter) printLetter(letter cedelivery.DeadLetter) {
 	}
 	p.Line(console.Bold.Of("Dead letter "+letter.ID+"  "), title)
 	p.Fields(slices.Concat([]console.Field{
-		{Name: "cause", Value: console.Yellow.Of(oneLine(letter.Cause))},
+		{Name: "cause", Value: console.Yellow.Of(oneLine(letter.Cause)).Wrapped()},
 		plainField("attempts", strconv.Itoa(letter.Attempts)),
 		plainField("gave up", fmt.Sprintf("%s (%s ago)", letter.Time.Local().Format(timeLayout), console.Age(letter.Time))),
 		plainField("origin", letter.Origin),
@@ -76,7 +76,7 @@ type letterLine struct {
 func (p *eventPrinter) printLetterJSON(letter cedelivery.DeadLetter) error {
 	shown := letterLine{ID: letter.ID, Cause: letter.Cause, Attempts: letter.Attempts, Time: letter.Time.UTC(), Origin: letter.Origin}
 	if letter.Event != nil {
-		if line, err := eventline.Write(letter.Event, p.schema); err == nil {
+		if line, err := (&eventline.Writer{Schema: p.schema}).Write(letter.Event); err == nil {
 			p.warnIfNotDecoded(letter.Event, line)
 			shown.Event = line.JSON
 			return p.JSON(shown)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ const (
 	exitFailure = 1
 	exitUsage   = 2
 )
+
+var errInterrupted = errors.New("interrupted")
 
 // version is set by the linker, in make install and make dist.
 var version string
@@ -73,7 +76,7 @@ func run(args []string) int {
 	}
 
 	// The first signal lets the step that has begun finish. A second one ends the program at once.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	command.BindTo(ctx, (*context.Context)(nil))
@@ -81,8 +84,11 @@ func run(args []string) int {
 	s := &session{Console: console.New(line.Output)}
 	err = command.Run(s)
 	s.EndProgress()
-	if err = errors.Join(err, s.Flush()); err == nil {
+	if err = cmp.Or(err, s.Flush()); err == nil || isClosedPipe(err) {
 		return exitOK
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errInterrupted
 	}
 	if mistakes, ok := errors.AsType[schemaError](err); ok {
 		for mistake := range strings.Lines(mistakes.Error()) {
@@ -92,6 +98,12 @@ func run(args []string) int {
 		s.Error(oneLine(s.secrets.Redact(err.Error())))
 	}
 	return exitFailure
+}
+
+// isClosedPipe reports whether tail's output has lost its reader. That ends other commands with a signal.
+func isClosedPipe(err error) bool {
+	write, ok := errors.AsType[*os.PathError](err)
+	return ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE)
 }
 
 // usageMessage adds to a mistake on the command line where to find help.

@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/base64"
 	"fmt"
+	goruntime "runtime"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -29,10 +32,15 @@ type eventPrinter struct {
 	*session
 	schema *generator.Schema
 	warned map[string]bool
+
+	// writers has one writer for each goroutine. It and prepared are reused from batch to batch.
+	writers  []eventline.Writer
+	prepared []preparedRecord
 }
 
 func newEventPrinter(s *session, schema *generator.Schema) *eventPrinter {
-	return &eventPrinter{s, schema, map[string]bool{}}
+	writers := slices.Repeat([]eventline.Writer{{Schema: schema}}, goruntime.GOMAXPROCS(0))
+	return &eventPrinter{session: s, schema: schema, warned: map[string]bool{}, writers: writers}
 }
 
 // preparedRecord is a record with the costly part of printing it done.
@@ -42,15 +50,38 @@ type preparedRecord struct {
 	payload payloadView
 }
 
-// prepare may be called concurrently.
-func (p *eventPrinter) prepare(record cedelivery.Record) preparedRecord {
+// printRecords decodes records on all processors, and prints them in order.
+func (p *eventPrinter) printRecords(records ...cedelivery.Record) error {
+	const recordsPerGoroutine = 64
+	goroutines := min(len(p.writers), 1+len(records)/recordsPerGoroutine)
+	p.prepared = slices.Grow(p.prepared[:0], len(records))[:len(records)]
+	var group sync.WaitGroup
+	for n := range goroutines {
+		group.Go(func() {
+			writer := p.writers[n] // A copy, so that goroutines do not write to one cache line.
+			writer.Reset()
+			for i := n * len(records) / goroutines; i < (n+1)*len(records)/goroutines; i++ {
+				p.prepared[i] = p.prepare(&writer, records[i])
+			}
+			p.writers[n] = writer
+		})
+	}
+	group.Wait()
+	for _, record := range p.prepared {
+		p.print(record)
+	}
+	clear(p.prepared)
+	return p.Flush()
+}
+
+func (p *eventPrinter) prepare(writer *eventline.Writer, record cedelivery.Record) preparedRecord {
 	prepared := preparedRecord{Record: record}
 	switch {
 	case record.Event == nil:
 	case p.ForPeople:
 		prepared.payload = viewPayload(record.Event, p.schema)
 	default:
-		prepared.line, prepared.Err = eventline.Write(record.Event, p.schema)
+		prepared.line, prepared.Err = writer.Write(record.Event)
 	}
 	return prepared
 }
@@ -84,7 +115,7 @@ func (p *eventPrinter) printOther(r cedelivery.Record) {
 		return
 	}
 	p.printHeading(r, console.Red.Of("not an event"))
-	fields := []console.Field{{Name: "reason", Value: console.Red.Of(withoutIdentity(r.Err))}}
+	fields := []console.Field{{Name: "reason", Value: console.Red.Of(withoutIdentity(r.Err)).Wrapped()}}
 	p.Fields(append(append(fields, headerFields(r.Key, r.Headers)...), plainField("body", excerpt)))
 	p.Line()
 }
@@ -168,7 +199,7 @@ func (v payloadView) fields(indented bool) []console.Field {
 	default:
 		fields = append(fields, console.Field{Name: "data", Value: console.Green.Of(string(v.json))})
 	}
-	return append(fields, console.Field{Name: "note", Value: console.Yellow.Of(v.problem)})
+	return append(fields, console.Field{Name: "note", Value: console.Yellow.Of(v.problem).Wrapped()})
 }
 
 // bytesField shows text as it is, and anything else in base64.

@@ -17,6 +17,7 @@ type queue[T any] struct {
 	mu      sync.Mutex
 	changed *sync.Cond
 	items   []T
+	taken   []T
 	bytes   int
 	closed  bool
 }
@@ -40,8 +41,8 @@ func (q *queue[T]) put(item T, size int) {
 	}
 }
 
-// take waits for items, and returns all that there are. It returns false once the
-// queue is closed and empty. If ctx ends while it waits, that closes the queue.
+// take waits for items, and returns all that there are, in a slice that is valid until the next call.
+// It returns false once the queue is closed and empty. If ctx ends while it waits, that closes the queue.
 func (q *queue[T]) take(ctx context.Context) ([]T, bool) {
 	defer context.AfterFunc(ctx, q.close)()
 	q.mu.Lock()
@@ -49,10 +50,10 @@ func (q *queue[T]) take(ctx context.Context) ([]T, bool) {
 	for !q.closed && len(q.items) == 0 {
 		q.changed.Wait()
 	}
-	batch := q.items
-	q.items, q.bytes = make([]T, 0, len(batch)), 0
+	clear(q.taken)
+	q.taken, q.items, q.bytes = q.items, q.taken[:0], 0
 	q.changed.Broadcast()
-	return batch, len(batch) > 0
+	return q.taken, len(q.taken) > 0
 }
 
 func (q *queue[T]) close() {

@@ -75,6 +75,9 @@ func (r *replay) checkFile(ctx context.Context, file *os.File) error {
 		r.total++
 		r.session.Progress("Checking", r.total, 0)
 	}
+	if r.total == 0 {
+		return fmt.Errorf("%s holds no events", r.fileName)
+	}
 	_, err = file.Seek(start, io.SeekStart)
 	return err
 }
@@ -175,5 +178,3 @@ func (r *replay) describeUnsent(batch []eventline.Entry, failed *runtime.SendErr
 	return fmt.Sprintf("stopped after line %d of %s, without the events at lines %s",
 		batch[len(batch)-1].Line, r.fileName, strings.Join(lines, ", "))
 }
-
-var errInterrupted = errors.New("interrupted")

@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/console"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/endpoint"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/eventline"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
@@ -74,10 +73,8 @@ func (c *sendCommand) Run(ctx context.Context, s *session) error {
 		if err := sender.Send(ctx, e); err != nil {
 			return fmt.Errorf("cannot send to %s: %w", c.name(), c.sendCause(err))
 		}
-		printer := newEventPrinter(s, schema)
-		printer.print(printer.prepare(cedelivery.Record{Event: e, Time: e.Time}))
-		err := s.Flush()
-		s.Note("Sent %s to %s.", console.Count(1, "event"), c.name())
+		err := newEventPrinter(s, schema).printRecords(cedelivery.Record{Event: e, Time: e.Time})
+		s.Note("Sent 1 event to %s.", c.name())
 		return err
 	})
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"os"
-	goruntime "runtime"
+	"os/signal"
 	"runtime/debug"
 	"slices"
-	"sync"
+	"syscall"
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/endpoint"
@@ -67,8 +67,11 @@ func (c *tailCommand) Run(ctx context.Context, s *session) error {
 
 	// Little memory stays in use, so by default the collector would run far more often than it needs to.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(200)
 	}
+	// When a reader such as head has had enough, the run still has to clean up on the broker.
+	signal.Ignore(syscall.SIGPIPE)
+
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	records := newQueue[cedelivery.Record]()
@@ -114,29 +117,14 @@ func (c *tailCommand) follow(ctx context.Context, s *session, source endpoint.En
 	return nil
 }
 
-// printAll prints records in order until the queue is closed. It decodes each batch on all processors.
+// printAll prints records until the queue is closed.
 func printAll(printer *eventPrinter, records *queue[cedelivery.Record]) error {
-	const perGoroutine = 64
 	for {
 		batch, more := records.take(context.Background())
 		if !more {
 			return nil
 		}
-		prepared := make([]preparedRecord, len(batch))
-		workers := min(goruntime.GOMAXPROCS(0), 1+len(batch)/perGoroutine)
-		var group sync.WaitGroup
-		for worker := range workers {
-			group.Go(func() {
-				for i := worker * len(batch) / workers; i < (worker+1)*len(batch)/workers; i++ {
-					prepared[i] = printer.prepare(batch[i])
-				}
-			})
-		}
-		group.Wait()
-		for _, record := range prepared {
-			printer.print(record)
-		}
-		if err := printer.Flush(); err != nil {
+		if err := printer.printRecords(batch...); err != nil {
 			return err
 		}
 	}

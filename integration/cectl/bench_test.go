@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -68,11 +68,13 @@ func timeProgram(b *testing.B, command func() *exec.Cmd) {
 		tt.Check(b, program.Run())
 		return program.ProcessState
 	}
-	state := run() // This also warms up the broker.
+	run() // This warms up the broker.
+	var processorTime time.Duration
 	for b.Loop() {
-		state = run()
+		state := run()
+		processorTime += state.UserTime() + state.SystemTime()
 	}
-	b.ReportMetric(float64(state.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
+	b.ReportMetric(processorTime.Seconds()/float64(b.N), "cpu-s/op")
 
 	file, err := os.Open(path)
 	tt.Check(b, err)

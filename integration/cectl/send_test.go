@@ -141,6 +141,7 @@ func TestAMistakeInAFileStopsAllOfItAndInAPipeTheRest(t *testing.T) {
 		cectl(t, "send", url, "--events", "-").withInput(text).fails(1, "standard input:4: ", "sent 2 events")
 		in.await(t, before+2)
 	}
+	cectl(t, "send", url, "--events", writeFile(t, "")).fails(1, "no events")
 }
 
 func TestEventsFromAPipeAreSentAsTheyArrive(t *testing.T) {

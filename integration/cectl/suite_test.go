@@ -67,6 +67,16 @@ func testTailFromNow(t *testing.T, tp *topic) {
 		t.Errorf("tail printed an earlier event:\n%s", lines)
 	}
 	wantEqual(t, "what is on the broker", tp.footprint(), before)
+
+	// The reader of the output goes away, as head does.
+	reader, writer, err := os.Pipe()
+	tt.Check(t, errors.Join(err, reader.Close()))
+	defer writer.Close()
+	unread := tp.cectl(t, "tail", "--from", "start")
+	unread.Stdout = writer
+	unread.exits(0)
+	wantEqual(t, "what is on the broker after a closed pipe", tp.footprint(), before)
+
 	wantEqual(t, "the output of an idle topic", tp.cectl(t, "tail", "--idle", "100ms").succeeds(), "")
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/natstest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/internal/scratch"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
@@ -90,5 +92,13 @@ func TestThePluginLinksNoBroker(t *testing.T) {
 		if strings.Contains(string(packages), client) {
 			t.Errorf("the plugin links %s", client)
 		}
+	}
+}
+
+func TestAURLMayListSeveralServers(t *testing.T) {
+	t.Parallel()
+	for _, tp := range []*topic{natsTopics(natstest.Start(t))(t), kafkaTopics(kafkatest.StartFake(t), 1)(t)} {
+		tp.url = strings.Replace(tp.url, "://", "://"+loopbackPort(t, false)+",", 1)
+		tp.cectl(t, "send", "--events", "-").withInput(eventLine(1)).succeeds()
 	}
 }

@@ -29,6 +29,8 @@ type Console struct {
 
 	out                   *bufio.Writer
 	colourOut, colourNote bool
+	// width is that of the terminal, or zero if data goes elsewhere.
+	width int
 
 	mu            sync.Mutex
 	showsProgress bool
@@ -37,7 +39,9 @@ type Console struct {
 
 // New returns the console for a format, which is "text", "json" or "auto".
 func New(format string) *Console {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
 	return &Console{
+		width:         width,
 		ForPeople:     format == "text" || format == "auto" && isTerminal(os.Stdout),
 		out:           bufio.NewWriterSize(os.Stdout, 64<<10),
 		colourOut:     takesColour(os.Stdout),

@@ -42,7 +42,7 @@ func (c *Console) Table(columns []Column, rows []Row) {
 		}
 		c.Line(line...)
 		if row.Detail.text != "" {
-			c.Line(spaces(widths[0]+columnGap), row.Detail)
+			c.hang(row.Detail, spaces(widths[0]+columnGap))
 		}
 	}
 }
@@ -61,9 +61,30 @@ func (c *Console) Fields(fields []Field) {
 	}
 	for _, field := range fields {
 		if name := Dim.Of(field.Name); field.Value.text != "" {
-			c.Line(spaces(columnGap), name, spaces(width-name.width()+columnGap), field.Value)
+			c.hang(field.Value, spaces(columnGap), name, spaces(width-name.width()+columnGap))
 		}
 	}
+}
+
+// hang writes text after a prefix. If the text wraps, its further lines are indented as far.
+func (c *Console) hang(text Span, prefix ...Span) {
+	const narrowest = 30
+	indent := 0
+	for _, span := range prefix {
+		indent += span.width()
+	}
+	if room := c.width - indent; text.wraps && room >= narrowest {
+		for text.width() > room {
+			fits := string([]rune(text.text)[:room+1])
+			end := strings.LastIndexByte(fits, ' ')
+			if end <= 0 {
+				break
+			}
+			c.Line(append(prefix, Span{style: text.style, text: fits[:end]})...)
+			prefix, text.text = []Span{spaces(indent)}, text.text[end+1:]
+		}
+	}
+	c.Line(append(prefix, text)...)
 }
 
 func spaces(n int) Span { return Span{text: strings.Repeat(" ", n)} }

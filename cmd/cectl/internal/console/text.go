@@ -31,10 +31,17 @@ const (
 type Span struct {
 	style Style
 	text  string
+	wraps bool
 }
 
 // Of returns text in the style, with its control characters written as escapes.
-func (s Style) Of(text string) Span { return Span{s, escapeText(text)} }
+func (s Style) Of(text string) Span { return Span{style: s, text: escapeText(text)} }
+
+// Wrapped marks the span as prose, which a table may break between words. Other text stays on one line, to be copied.
+func (s Span) Wrapped() Span {
+	s.wraps = true
+	return s
+}
 
 func (s Span) render(colour bool) string {
 	if !colour || s.style == Plain || s.text == "" {

@@ -3,12 +3,14 @@ package endpoint
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/cmd/cectl/internal/secret"
@@ -54,21 +56,40 @@ func Open(ctx context.Context, cfg Config) (Endpoint, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, cfg.Timeout)
 	defer cancel()
+	// Neither the NATS client nor the Kafka client watches ctx while it greets a server.
 	var opened Endpoint
-	switch cfg.Address.Transport {
-	case HTTP:
-		opened = &httpEndpoint{cfg, tlsConfig}
-	case NATS:
-		opened, err = openNATS(cfg, tlsConfig)
-	case Kafka:
-		opened, err = openKafka(ctx, cfg, tlsConfig)
-	case Postgres:
-		opened, err = openPostgres(ctx, cfg)
+	result := make(chan error, 1)
+	go func() {
+		var err error
+		opened, err = connect(ctx, cfg, tlsConfig)
+		result <- err
+	}()
+	select {
+	case err = <-result:
+	case <-ctx.Done():
+		err = ctx.Err()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", cfg.Address, PlainCause(err, cfg.Timeout))
 	}
 	return opened, nil
+}
+
+func connect(ctx context.Context, cfg Config, tlsConfig *tls.Config) (Endpoint, error) {
+	switch cfg.Address.Transport {
+	case NATS:
+		return openNATS(cfg, tlsConfig)
+	case Kafka:
+		return openKafka(ctx, cfg, tlsConfig)
+	case Postgres:
+		return openPostgres(ctx, cfg)
+	}
+	return &httpEndpoint{cfg, tlsConfig}, nil
+}
+
+// timeoutPerHost leaves time for the URL's other hosts when one is silent.
+func (c Config) timeoutPerHost() time.Duration {
+	return c.Timeout / time.Duration(1+strings.Count(c.Address.hosts, ","))
 }
 
 // PlainCause returns the cause of a network failure, without what each client library puts around it.

@@ -36,21 +36,14 @@ func openKafka(ctx context.Context, cfg Config, tlsConfig *tls.Config) (*kafkaBr
 	}
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(strings.Split(cfg.Address.hosts, ",")...), kgo.ClientID("cectl"),
-		kgo.DialTimeout(cfg.Timeout), kgo.DialTLSConfig(tlsConfig), kgo.SASL(mechanisms...),
+		kgo.DialTimeout(cfg.timeoutPerHost()), kgo.DialTLSConfig(tlsConfig), kgo.SASL(mechanisms...),
 		// A fetch is held decompressed, which can take ten times its size.
 		kgo.FetchMaxPartitionBytes(256<<10),
 	)
 	if err != nil {
 		return nil, err
 	}
-	// The client does not watch ctx while it greets a broker.
-	answer := make(chan error, 1)
-	go func() { answer <- client.Ping(ctx) }()
-	select {
-	case err = <-answer:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
+	err = client.Ping(ctx)
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		err = errors.New("the broker closed the connection; check the TLS and SASL settings, and the password")
 	}

@@ -29,7 +29,7 @@ func openNATS(cfg Config, tlsConfig *tls.Config) (*natsBroker, error) {
 	if tlsConfig != nil {
 		opts = append(opts, nats.Secure(tlsConfig))
 	}
-	opts = append(opts, nats.Name("cectl"), nats.Timeout(cfg.Timeout), nats.MaxReconnects(-1), nats.NoCallbacksAfterClientClose(),
+	opts = append(opts, nats.Name("cectl"), nats.Timeout(cfg.timeoutPerHost()), nats.MaxReconnects(-1), nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Logger.Warn(err.Error()) }),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { cfg.Logger.Warn("the connection is lost; reconnecting") }),
 	)

@@ -38,7 +38,7 @@ func openPostgres(ctx context.Context, cfg Config) (*Database, error) {
 	if conn.Password != conn.User {
 		cfg.Secrets.Add(conn.Password) // It may come from the environment or from a password file.
 	}
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, cfg.Timeout)
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, cfg.timeoutPerHost())
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "cectl")
 	if !cfg.Address.query.Has("default_query_exec_mode") {
 		conn.DefaultQueryExecMode = pgx.QueryExecModeExec // Prepared statements fail behind PgBouncer.

@@ -57,7 +57,7 @@ func FuzzRead(f *testing.F) {
 			if entry.Err != nil {
 				continue
 			}
-			line, err := eventline.Write(entry.Event, nil)
+			line, err := new(eventline.Writer).Write(entry.Event)
 			if err != nil {
 				continue
 			}

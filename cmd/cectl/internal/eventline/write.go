@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,15 +32,26 @@ type Line struct {
 	NotDecoded error
 }
 
-// Write returns the line for an event. The schema may be nil.
-func Write(e *runtime.Event, schema *generator.Schema) (Line, error) {
+// Writer writes lines. It keeps them in one buffer, so that a long run makes little garbage.
+type Writer struct {
+	// Schema decodes protobuf payloads. It may be nil.
+	Schema *generator.Schema
+
+	lines, payload []byte
+}
+
+// Reset lets the writer reuse the memory of the lines that it has returned.
+func (w *Writer) Reset() { w.lines = w.lines[:0] }
+
+// Write returns the line for an event.
+func (w *Writer) Write(e *runtime.Event) (Line, error) {
 	var line Line
 	var data []byte
 	switch {
 	case e.DataContentType == "" && isObject(e.Data) && jsontext.Value(e.Data).IsValid():
 		data = e.Data // In the JSON event format, JSON needs no content type.
-	case schema != nil && e.Data != nil && runtime.EncodingOf(e.DataContentType) == runtime.EncodingProtobuf:
-		data, line.NotDecoded = restorableJSON(e, schema)
+	case w.Schema != nil && e.Data != nil && runtime.EncodingOf(e.DataContentType) == runtime.EncodingProtobuf:
+		data, line.NotDecoded = w.restorableJSON(e)
 	}
 
 	envelope := *e
@@ -51,7 +63,10 @@ func Write(e *runtime.Event, schema *generator.Schema) (Line, error) {
 		return Line{}, err
 	}
 	if data != nil {
-		text = bytes.Join([][]byte{text[:len(text)-len("}")], []byte(`,"data":`), data, []byte("}")}, nil)
+		start := len(w.lines)
+		w.lines = append(w.lines, text[:len(text)-len("}")]...)
+		w.lines = append(append(append(w.lines, `,"data":`...), data...), '}')
+		text = slices.Clip(w.lines[start:])
 	}
 	if bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0 {
 		err = (*jsontext.Value)(&text).Compact()
@@ -61,8 +76,14 @@ func Write(e *runtime.Event, schema *generator.Schema) (Line, error) {
 }
 
 // restorableJSON returns a protobuf payload as JSON, unless that would lose some of it.
-func restorableJSON(e *runtime.Event, schema *generator.Schema) ([]byte, error) {
-	text, ignored, err := PayloadJSON(e, schema)
+func (w *Writer) restorableJSON(e *runtime.Event) ([]byte, error) {
+	if eventType := w.Schema.Match(e); eventType != nil {
+		if text, ok := transcode.AppendJSON(w.payload[:0], eventType.Payload, e.Data); ok {
+			w.payload = text
+			return text, nil
+		}
+	}
+	text, ignored, err := PayloadJSON(e, w.Schema)
 	switch {
 	case err != nil:
 		return nil, err
@@ -81,12 +102,6 @@ func PayloadJSON(e *runtime.Event, schema *generator.Schema) (text []byte, ignor
 	eventType, err := TypeOf(e, schema)
 	if err != nil {
 		return nil, nil, err
-	}
-	if runtime.EncodingOf(e.DataContentType) == runtime.EncodingProtobuf {
-		const usualGrowth = 3
-		if text, ok := transcode.AppendJSON(make([]byte, 0, usualGrowth*len(e.Data)), eventType.Payload, e.Data); ok {
-			return text, nil, nil
-		}
 	}
 	payload, ignored, err := eventType.ReadPayload(e)
 	if err != nil {
