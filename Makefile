@@ -34,12 +34,12 @@ interop: interop-tools
 interop-tools:
 	for setup in integration/*/setup.sh; do $$setup || exit 1; done
 
-# The PostgreSQL rows need a server, and each does a fixed amount of work.
+# The PostgreSQL and cectl rows need servers, and each does a fixed amount of work.
 bench:
-	integration/postgres/setup.sh
+	for peer in postgres kafka cectl; do integration/$$peer/setup.sh || exit 1; done
 	cd integration && { \
 		go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./...; \
-		go test -tags interop -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -benchtime 1x -timeout 1h ./postgres; \
+		go test -p 1 -tags interop -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -benchtime 1x -timeout 1h ./postgres ./cectl; \
 	} | go run ./bench/table
 
 # Go does not always record a version, so the linker sets it. In a source archive, git has written it to a file.
