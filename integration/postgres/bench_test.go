@@ -67,6 +67,7 @@ func BenchmarkPostgres(b *testing.B) {
 			q := openOurs(b, pool)
 			sendAll(b, pool, q, 40_000, 100, 4)
 			mustExec(b, pool, crowd.script)
+			mustExec(b, pool, "CHECKPOINT") // Otherwise the million are written to disk during the measurement.
 			consumeAll(b, q, 40_000, 0)
 		})
 		run("consume-"+crowd.name+"/without", func(b *testing.B, pool *pgxpool.Pool) {

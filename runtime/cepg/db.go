@@ -73,7 +73,7 @@ func into(columns ...any) func(scanner) error {
 }
 
 // databases makes all callers with one pool share one DB, and so its count of
-// the pool's connections. It keeps neither alive.
+// the pool's connections. An entry goes when its DB is no longer in use.
 var databases = struct {
 	sync.Mutex
 	byPool map[pool]weak.Pointer[DB]

@@ -37,21 +37,26 @@ type session struct {
 
 func (s *session) Fetch(ctx context.Context) error {
 	s.busy = time.Now()
-	for {
+	for ctx.Err() == nil {
 		delay, err := s.step(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
 		if errors.Is(err, ErrNoSuchConsumer) || errors.Is(err, ErrSchemaTooNew) {
 			return err
 		}
-		s.feed.Report("fetching", err)
+		s.report(ctx, "fetching", err)
 		if err != nil {
 			delay, s.coordinated = retryInterval, time.Time{}
 		}
-		if delay > 0 && !sleep(ctx, delay) {
-			return nil
+		if delay > 0 {
+			sleep(ctx, delay)
 		}
+	}
+	return nil
+}
+
+// report leaves out the errors that stopping the consumer causes.
+func (s *session) report(ctx context.Context, activity string, err error) {
+	if ctx.Err() == nil {
+		s.feed.Report(activity, err)
 	}
 }
 
@@ -64,11 +69,9 @@ func (s *session) step(ctx context.Context) (delay time.Duration, err error) {
 		s.coordinated = time.Now()
 	}
 	if time.Since(s.trimmed) >= trimInterval {
-		// An event that cannot be trimmed is no reason to stop handling the others.
+		// A failure to trim is no reason to stop handling events.
 		more, err := s.log.trim(ctx)
-		if ctx.Err() == nil {
-			s.feed.Report("trimming", err)
-		}
+		s.report(ctx, "trimming", err)
 		if !more {
 			s.trimmed = time.Now()
 		}

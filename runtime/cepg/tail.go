@@ -71,7 +71,7 @@ func tail(ctx context.Context, db *DB, cfg TailConfig, yield func(cedelivery.Rec
 		}
 		for _, record := range records {
 			if ctx.Err() != nil || !yield(record) {
-				return nil
+				return ctx.Err()
 			}
 		}
 		if len(records) == 0 && !sleep(ctx, log.pollDelay()) {
