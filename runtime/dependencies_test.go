@@ -19,9 +19,12 @@ func listDependencies(t *testing.T, format string, packages ...string) []string 
 }
 
 func TestRuntimeImportsNeitherTheGeneratorNorTheOptions(t *testing.T) {
-	for _, path := range listDependencies(t, "{{.ImportPath}}", "./...") {
-		if strings.HasPrefix(path, project) && !strings.HasPrefix(path, project+"/runtime") {
-			t.Errorf("the runtime imports %s", path)
+	// cenats reads the aliases in linked schemas, to refuse a filter that would hide a renamed event.
+	const allowed = project + "/runtime/cenats>" + project + "/proto/cloudevents"
+	for _, edge := range listDependencies(t, "{{$from := .ImportPath}}{{range .Imports}}{{$from}}>{{.}} {{end}}", "./...") {
+		from, to, _ := strings.Cut(edge, ">")
+		if strings.HasPrefix(to, project) && !strings.HasPrefix(to, project+"/runtime") && edge != allowed {
+			t.Errorf("%s imports %s", from, to)
 		}
 	}
 }

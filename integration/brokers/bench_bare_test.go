@@ -9,7 +9,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
 
 // bareHeaders yields the attributes of a ticket.
@@ -51,7 +53,7 @@ func (n *natsStream) bareSend(ctx context.Context, events []*runtime.Event) erro
 }
 
 func (n *natsStream) bareConsume(ctx context.Context, handle func([]byte) error) error {
-	durable, err := n.js.CreateConsumer(ctx, n.name, jetstream.ConsumerConfig{Durable: billing, MaxAckPending: -1})
+	durable, err := n.js.CreateConsumer(ctx, n.name, jetstream.ConsumerConfig{Durable: tt.Billing, MaxAckPending: -1})
 	if err != nil {
 		return err
 	}
@@ -85,7 +87,7 @@ func (k *kafkaTopic) bareSend(ctx context.Context, events []*runtime.Event) erro
 }
 
 func (k *kafkaTopic) bareConsume(ctx context.Context, handle func([]byte) error) error {
-	client, err := connectKafka(k.address, kgo.ConsumerGroup(uniqueName()), kgo.ConsumeTopics(k.name), kgo.AutoCommitInterval(time.Second))
+	client, err := kafkatest.NewClient(k.address, kgo.ConsumerGroup(tt.UniqueName()), kgo.ConsumeTopics(k.name), kgo.AutoCommitInterval(time.Second))
 	if err != nil {
 		return err
 	}

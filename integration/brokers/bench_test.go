@@ -13,7 +13,10 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/bench/benchpb"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/natstest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 )
 
 // The benchmarks move a ticket of 1 KB as JSON, and every implementation encodes
@@ -22,7 +25,7 @@ import (
 // headers and the same acknowledgements, but no order, retries or dead letters.
 
 // benchKafka starts kfake or, with the build tag interop, Apache Kafka.
-var benchKafka = startKfake
+var benchKafka = func(t testing.TB) *kafkatest.Server { return kafkatest.StartFake(t) }
 
 var ticket = benchpb.SampleTicket(1024)
 
@@ -35,13 +38,10 @@ type benchTopic interface {
 }
 
 func eachBroker(b *testing.B, run func(b *testing.B, name string, fresh func(*testing.B) benchTopic)) {
-	natsServer, kafkaServer := sync.OnceValue(func() broker { return startNATS(b) }), sync.OnceValue(func() broker { return benchKafka(b) })
-	for _, broker := range []struct {
-		name   string
-		server func() broker
-	}{{"nats", natsServer}, {"kafka", kafkaServer}} {
-		run(b, broker.name, func(b *testing.B) benchTopic { return broker.server().newTopic(b).(benchTopic) })
-	}
+	natsServer := sync.OnceValue(func() *natstest.Server { return natstest.Start(b) })
+	kafkaServer := sync.OnceValue(func() *kafkatest.Server { return benchKafka(b) })
+	run(b, "nats", func(b *testing.B) benchTopic { return newNATSStream(b, natsServer()) })
+	run(b, "kafka", func(b *testing.B) benchTopic { return newKafkaTopic(b, kafkaServer(), 4) })
 }
 
 func newTickets(n int) []*benchpb.TicketEvent {
@@ -102,7 +102,7 @@ func BenchmarkBrokerSend(b *testing.B) {
 			for _, impl := range sendFuncs {
 				b.Run(name+"-"+shape.name+"/"+impl.name, func(b *testing.B) {
 					send := impl.open(b, fresh(b))
-					check(b, send(1))
+					tt.Check(b, send(1))
 					b.ReportAllocs()
 					b.ResetTimer()
 					var claimed atomic.Int64
@@ -137,7 +137,7 @@ var consumeFuncs = []struct {
 	{"ours", func(ctx context.Context, _ *testing.B, topic benchTopic, handled func()) error {
 		mux := runtime.NewMux()
 		benchpb.ReceiveTicket(mux, func(context.Context, *benchpb.TicketEvent) error { handled(); return nil })
-		return topic.consume(ctx, billing, mux, defaults)
+		return topic.consume(ctx, mux)
 	}},
 	{"sdk-go", func(ctx context.Context, b *testing.B, topic benchTopic, handled func()) error {
 		return topic.sdkReceiver(b).StartReceiver(ctx, func(e cloudevents.Event) error {
@@ -168,12 +168,12 @@ func BenchmarkBrokerConsume(b *testing.B) {
 			b.Run(name+"/"+impl.name, func(b *testing.B) {
 				topic := fresh(b)
 				for left := b.N + 1; left > 0; left -= 1000 {
-					check(b, benchpb.SendTicket(b.Context(), topic, newTickets(min(left, 1000))...))
+					tt.Check(b, benchpb.SendTicket(b.Context(), topic, newTickets(min(left, 1000))...))
 				}
 				b.ReportAllocs()
 				var count atomic.Int64
 				first, timing, last := make(chan struct{}), make(chan struct{}), make(chan struct{})
-				consumer := background(b, func(ctx context.Context) error {
+				consumer := tt.Background(b, func(ctx context.Context) error {
 					return impl.run(ctx, b, topic, func() {
 						switch count.Add(1) {
 						case 1:
@@ -184,23 +184,21 @@ func BenchmarkBrokerConsume(b *testing.B) {
 						<-timing
 					})
 				})
-				consumer.await(b, first)
+				await(b, consumer, first)
 				b.ResetTimer()
 				close(timing)
-				consumer.await(b, last)
+				await(b, consumer, last)
 				b.StopTimer()
-				_ = consumer.end()
+				_ = consumer.End()
 			})
 		}
 	})
 }
 
-func (r *running) await(b *testing.B, signal <-chan struct{}) {
+func await(b *testing.B, consumer *tt.Running, signal <-chan struct{}) {
 	select {
 	case <-signal:
-	case <-r.done:
-		b.Fatal("the consumer ended: ", r.err)
-	case <-time.After(patience):
-		b.Fatal("events are missing")
+	case <-time.After(tt.Patience):
+		b.Fatal("events are missing, and the consumer ended with: ", consumer.End())
 	}
 }

@@ -1,7 +1,6 @@
-// Package brokers tests the transports against servers: one behavioural suite
-// for all of them, fault scenarios and benchmarks.
+// Package brokers compares the JetStream and Kafka transports with sdk-go: it
+// exchanges events with it, and benchmarks both beside the brokers' bare clients.
 //
-// The tests use an embedded nats-server and kfake. With the build tag interop
-// they also use Apache Kafka, which kafka.sh starts. The flag -events sets the
-// size of the fault scenarios.
+// It uses an embedded nats-server and kfake. With the build tag interop it uses
+// Apache Kafka too, and the benchmarks use that in place of kfake.
 package brokers

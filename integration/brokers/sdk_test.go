@@ -10,18 +10,20 @@ import (
 	natsjetstream "github.com/cloudevents/sdk-go/protocol/nats_jetstream/v2"
 	cloudevents "github.com/cloudevents/sdk-go/v2"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/kafkatest"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/integration/internal/natstest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cekafka"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cenats"
 )
 
 func sdkClient(t testing.TB, protocol interface{ Close(context.Context) error }, err error) cloudevents.Client {
-	check(t, err)
+	tt.Check(t, err)
 	t.Cleanup(func() { _ = protocol.Close(context.Background()) })
 	client, err := cloudevents.NewClient(protocol)
-	check(t, err)
+	tt.Check(t, err)
 	return client
 }
 
@@ -49,7 +51,7 @@ func (k *kafkaTopic) sdkSender(t testing.TB) cloudevents.Client {
 }
 
 func (k *kafkaTopic) sdkReceiver(t testing.TB) cloudevents.Client {
-	receiver, err := kafkasarama.NewConsumer([]string{k.address}, saramaConfig(), uniqueName(), k.name)
+	receiver, err := kafkasarama.NewConsumer([]string{k.address}, saramaConfig(), tt.UniqueName(), k.name)
 	return sdkClient(t, receiver, err)
 }
 
@@ -60,21 +62,27 @@ type sdkTopic interface {
 	sdkReceiver(testing.TB) cloudevents.Client
 }
 
-func testNATSWithSDK(t *testing.T, s *natsServer) {
-	n := s.newStream(t, jetstream.StreamConfig{})
+func TestSDKOnJetStream(t *testing.T) {
+	t.Parallel()
+	n := newNATSStream(t, natstest.Start(t))
 	structured, err := cenats.NewSender(n.js, n.name, cenats.WithStructured())
-	check(t, err)
+	tt.Check(t, err)
 	old, err := cenats.NewSender(n.js, n.name, cenats.WithSpecVersion("0.3"))
-	check(t, err)
+	tt.Check(t, err)
 	exchangeWithSDK(t, n, n, structured, old)
 }
 
-func testKafkaWithSDK(t *testing.T, s *kafkaServer) {
-	k := s.newPartitions(t, 1, nil)
+func TestSDKOnKfake(t *testing.T) {
+	t.Parallel()
+	testKafkaWithSDK(t, kafkatest.StartFake(t))
+}
+
+func testKafkaWithSDK(t *testing.T, server *kafkatest.Server) {
+	k := newKafkaTopic(t, server, 1)
 	structured, err := cekafka.NewSender(k.client, k.name, cekafka.WithStructured())
-	check(t, err)
+	tt.Check(t, err)
 	old, err := cekafka.NewSender(k.client, k.name, cekafka.WithSpecVersion("0.3"))
-	check(t, err)
+	tt.Check(t, err)
 	exchangeWithSDK(t, k, k, structured, old)
 }
 
@@ -84,13 +92,13 @@ func exchangeWithSDK(t *testing.T, topic sdkTopic, senders ...runtime.Sender) {
 	sdk := topic.sdkSender(t)
 	for _, subject := range []string{"plain", "größe 5"} {
 		next := func() *runtime.Event {
-			e := newEvent(len(sent), "one")
+			e := tt.NewEvent(len(sent), "one")
 			e.Subject = subject
 			sent = append(sent, e)
 			return e
 		}
 		for _, sender := range senders {
-			send(t, sender, next())
+			tt.Send(t, sender, next())
 		}
 		for _, mode := range []func(context.Context) context.Context{cloudevents.WithEncodingBinary, cloudevents.WithEncodingStructured} {
 			e, theirs := next(), cloudevents.NewEvent()
@@ -101,7 +109,7 @@ func exchangeWithSDK(t *testing.T, topic sdkTopic, senders ...runtime.Sender) {
 			theirs.SetExtension("partitionkey", e.PartitionKey())
 			theirs.SetDataContentType(e.DataContentType)
 			theirs.DataEncoded = e.Data
-			check(t, sdk.Send(mode(t.Context()), theirs))
+			tt.Check(t, sdk.Send(mode(t.Context()), theirs))
 		}
 	}
 	compare := func(id, source, eventType, subject, key string, data []byte) (number int) {
@@ -112,20 +120,20 @@ func exchangeWithSDK(t *testing.T, topic sdkTopic, senders ...runtime.Sender) {
 		return number
 	}
 
-	ours := newLedger(func(_ context.Context, e *runtime.Event, _ int) error {
+	ours := tt.NewLedger(func(_ context.Context, e *runtime.Event, _ int) error {
 		compare(e.ID, e.Source, e.Type, e.Subject, e.PartitionKey(), e.Data)
 		return nil
 	})
-	consumer := start(t, topic, billing, ours, quick)
-	theirs, receiver := newLedger(nil), topic.sdkReceiver(t)
-	background(t, func(ctx context.Context) error {
+	consumer := tt.Background(t, func(ctx context.Context) error { return topic.consume(ctx, ours) })
+	theirs, receiver := tt.NewLedger(nil), topic.sdkReceiver(t)
+	tt.Background(t, func(ctx context.Context) error {
 		return receiver.StartReceiver(ctx, func(e cloudevents.Event) {
 			key, _ := e.Extensions()["partitionkey"].(string)
-			theirs.record(compare(e.ID(), e.Source(), e.Type(), e.Subject(), key, e.Data()), "")
+			theirs.Record(compare(e.ID(), e.Source(), e.Type(), e.Subject(), key, e.Data()), "")
 		})
 	})
-	ours.await(t, len(sent))
-	theirs.await(t, len(sent))
-	consumer.stop(t)
-	ours.wantExactly(t, len(sent))
+	ours.Await(t, len(sent))
+	theirs.Await(t, len(sent))
+	tt.Check(t, consumer.End())
+	ours.WantExactly(t, len(sent))
 }
