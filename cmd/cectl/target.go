@@ -79,12 +79,12 @@ func open[E endpoint.Endpoint](ctx context.Context, s *session, t *target) (E, e
 }
 
 // checkConsumer returns an error if the broker says that the topic has no such consumer.
+// Not every user may list the consumers, so a failure to do that is no error.
 func checkConsumer(ctx context.Context, broker endpoint.Broker, topic, name string) error {
-	known, err := broker.Consumers(ctx)
-	if err != nil || slices.Contains(known, name) {
-		return nil // Not every user may list the consumers.
+	if known, err := broker.Consumers(ctx); err == nil && !slices.Contains(known, name) {
+		return fmt.Errorf("the topic %q has no consumer %q; %s", topic, name, suggest.Nearest(name, known))
 	}
-	return fmt.Errorf("the topic %q has no consumer %q; %s", topic, name, suggest.Nearest(name, known))
+	return nil
 }
 
 // warnings is a [slog.Handler] that prints what the transports log as plain warnings.

@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
 
+	shopv1 "github.com/protocgencloudevents/protoc-gen-cloudevents/examples/orders/gen/shop/v1"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/generator"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
 	tt "github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/cedelivery/transporttest"
@@ -106,6 +108,18 @@ func TestSendSetsAttributesAndSelectors(t *testing.T) {
 	send("--type", "kinds.DepotRow", "-d", `{"city": "Oslo"}`, "--attr", "ID=a,b=c", "--attr", "time=2026-01-02T03:04:05Z",
 		"--attr", "datacontenttype=application/protobuf", "--attr", "partitionkey=k").succeeds()
 	wantText(t, in.await(t, 1)[0].String(), `id="a,b=c"`, "time=2026-01-02T03:04:05Z", "depots", "partitionkey", `\n\x04Oslo`)
+}
+
+func TestTheSchemaMayBeADescriptorSetNamedInTheEnvironment(t *testing.T) {
+	t.Parallel()
+	request, err := generator.Compile(t.Context(), generator.Input{Paths: []string{ordersSchema}})
+	tt.Check(t, err)
+	set, err := proto.Marshal(&descriptorpb.FileDescriptorSet{File: request.GetProtoFile()})
+	tt.Check(t, err)
+	url, in := startReceiver(t)
+	cectl(t, "send", url, "--type", "OrderShipped", "--example").withEnv("CECTL_SCHEMA=" + writeFile(t, string(set))).succeeds()
+	_, err = shopv1.DecodeOrderShippedEvent(in.await(t, 1)[0])
+	tt.Check(t, err)
 }
 
 func TestSendRefusesABadPayloadBeforeConnecting(t *testing.T) {

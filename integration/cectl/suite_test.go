@@ -189,19 +189,22 @@ func testInterruptedResend(t *testing.T, tp *topic) {
 	first.await("Resending")
 	_ = first.Process.Signal(os.Interrupt)
 	_ = first.Wait()
-	resent := decodeLines[struct{ Resent int }](t, tp.dead(t, "resend", "--all").succeeds())[0].Resent
-	if resent > 0 {
-		first.await("interrupted; resent " + map[int]string{count: "0", count - 1000: "1,000", count - 2000: "2,000"}[resent])
+	rest := decodeLines[struct{ Resent int }](t, tp.dead(t, "resend", "--all").succeeds())[0].Resent
+	if rest > 0 {
+		screen := strings.ReplaceAll(first.await("the others are still stored"), ",", "")
+		wantText(t, screen, fmt.Sprintf("interrupted; resent %d of %d", count-rest, count))
 	}
 	wantEqual(t, "the status", decodeLines[statusLine](t, tp.cectl(t, "status").succeeds())[0].Backlog, count)
 }
 
 func testUnknownNames(t *testing.T, tp *topic) {
 	tp.makeLetters(t, failing(func(*runtime.Event) string { return "no" }), shipped(t, 1))
+	before := tp.footprint()
 	for _, command := range [][]string{{"status"}, {"dead", "list"}, {"dead", "resend", "--all"}} {
 		cectl(t, append(command, tp.url, "--topic", tp.name, "--consumer", "biling")...).fails(1, `no consumer "biling"`, tp.billing())
 		cectl(t, append(command, tp.url, "--topic", tp.name+"x", "--consumer", "biling")...).fails(1, "no topic", `"`+tp.name+`"`)
 	}
+	wantEqual(t, "what is on the broker", tp.footprint(), before)
 	tp.cectl(t, "tail", "--schema", ordersSchema, "--type", "shipped").fails(1, `nearest are "`+shopv1.OrderShippedEventType)
 
 	for _, command := range [][]string{{"tail", "--idle", "100ms"}, {"send", "--schema", ordersSchema, "--type", "OrderCreated", "--example"}} {

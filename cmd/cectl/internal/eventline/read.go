@@ -105,6 +105,8 @@ type input struct {
 	// bytes and newlines count what the decoder has been given.
 	bytes    int64
 	newlines int
+	// err is the result of the last read, which the decoder would report as a mistake in the JSON.
+	err error
 }
 
 func newInput(file io.Reader) *input {
@@ -114,14 +116,15 @@ func newInput(file io.Reader) *input {
 }
 
 // Read is for the decoder.
-func (in *input) Read(buffer []byte) (int, error) {
+func (in *input) Read(buffer []byte) (n int, _ error) {
 	if in.bytes-in.decoder.InputOffset() > maxValueBytes {
-		return 0, errTooLarge
+		in.err = errTooLarge
+	} else {
+		n, in.err = in.text.Read(buffer)
 	}
-	n, err := in.text.Read(buffer)
 	in.bytes += int64(n)
 	in.newlines += countNewlines(buffer[:n])
-	return n, err
+	return n, in.err
 }
 
 // nextEvent is nextValue, but it steps into an array at the top level.
@@ -150,6 +153,9 @@ func (in *input) nextValue() (value jsontext.Value, line int, err error) {
 
 func (in *input) failure(err error) (_ jsontext.Value, line int, _ error) {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if in.err != nil && !errors.Is(in.err, io.EOF) {
+		err, ok = in.err, false
+	}
 	if !ok {
 		return nil, in.lineAt(in.decoder.InputOffset()), err
 	}
