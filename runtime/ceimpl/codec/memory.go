@@ -8,14 +8,10 @@ import (
 // Small values of one payload are allocated together, which saves most allocations.
 // The price is that keeping one value keeps its neighbours alive, so the groups are small too.
 const (
-	// blockSize is the size of a block of strings or of numbers, in bytes.
+	// blockSize is about the most bytes in a block of strings, of numbers or of messages.
 	blockSize = 512
 	// longestShared is the size of the longest string that goes into a block.
 	longestShared = 128
-
-	// A slab of messages has at most maxSlabLength of them, and at most about maxSlabSize bytes.
-	maxSlabLength = 16
-	maxSlabSize   = 2048
 )
 
 // blocks is the memory that the next short strings and short lists of numbers go into.
@@ -77,7 +73,7 @@ type slab[M any] struct{ unused []M }
 // take returns an empty message of type t. The argument expected is how many the list still needs.
 func (s *slab[M]) take(t *messageType, expected int) *M {
 	if len(s.unused) == 0 {
-		s.unused = slices.Grow(s.unused, max(1, min(expected, maxSlabLength, maxSlabSize/t.memory)))
+		s.unused = slices.Grow(s.unused, max(1, min(expected, blockSize/t.memory)))
 		s.unused = s.unused[:cap(s.unused)] // The allocator rounds sizes up, so there may be room for more.
 	}
 	m := &s.unused[0]
