@@ -145,8 +145,9 @@ func TestAppendingToAListLeavesItsNeighbourAlone(t *testing.T) {
 		if err := decode(data, got); err != nil {
 			t.Fatal(err)
 		}
-		if longer := append(got.Int32S, 7); !proto.Equal(got, want) {
-			t.Errorf("making %d changed the message to %v", longer, got)
+		list := got.Int32S
+		if list = append(list, 7); !proto.Equal(got, want) {
+			t.Errorf("making %d changed the message to %v", list, got)
 		}
 	}
 }

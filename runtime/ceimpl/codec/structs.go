@@ -15,7 +15,9 @@ import (
 //
 // It uses a field of the Go struct where one is exported, and protobuf reflection otherwise.
 // With protobuf reflection alone, a round trip of imported messages takes up to 1.7 times as long.
-// Only JSON can use protobuf reflection, so suitsBinary is false if any field needs it.
+//
+// The result suitsBinary is false if package proto is quicker for the binary encoding: when a field
+// needs protobuf reflection, or is a packed list, which would be handled one number at a time.
 func reflectedDispatch(t *messageType, empty proto.Message) (found dispatch, suitsBinary bool) {
 	positions := exportedFields(t, reflect.TypeOf(empty))
 	found = dispatch{
@@ -41,7 +43,8 @@ func reflectedDispatch(t *messageType, empty proto.Message) (found dispatch, sui
 			}
 		},
 	}
-	return found, !slices.Contains(positions, -1)
+	hasPackedList := slices.ContainsFunc(t.fields, func(f field) bool { return f.packed })
+	return found, !slices.Contains(positions, -1) && !hasPackedList
 }
 
 var (
