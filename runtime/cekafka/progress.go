@@ -109,20 +109,23 @@ func (p progress) onTopOf(snapshot progress) progress {
 type retryStates map[int64]retryState
 
 // retryState is the stored form of a [cedelivery.RetryState]. It is an array so
-// that its JSON is short: the attempts, the failures, the crashes, and the time
-// that a handler asked to wait for, in Unix milliseconds, or 0.
-type retryState [4]int64
+// that its JSON is short: the attempts, the failures, the crashes, the time
+// that a handler asked to wait for, in Unix milliseconds or 0, and 1 in an outage.
+type retryState [5]int64
 
 func storedRetryState(s cedelivery.RetryState) retryState {
-	var notBefore int64
+	var notBefore, outage int64
+	if s.Outage {
+		outage = 1
+	}
 	if s.Requested {
 		notBefore = s.NotBefore.UnixMilli() + 1 // Rounded up.
 	}
-	return retryState{int64(s.Attempts), int64(s.Failures), int64(s.Crashes), notBefore}
+	return retryState{int64(s.Attempts), int64(s.Failures), int64(s.Crashes), notBefore, outage}
 }
 
 func (r retryState) restore() cedelivery.RetryState {
-	s := cedelivery.RetryState{Attempts: int(r[0]), Failures: int(r[1]), Crashes: int(r[2])}
+	s := cedelivery.RetryState{Attempts: int(r[0]), Failures: int(r[1]), Crashes: int(r[2]), Outage: r[4] != 0}
 	if notBefore := r[3]; notBefore != 0 {
 		s.NotBefore, s.Requested = time.UnixMilli(notBefore), true
 	}

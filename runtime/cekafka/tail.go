@@ -19,6 +19,9 @@ type TailConfig struct {
 	Topic string
 	// StartAtEnd skips the records that the topic has when the loop begins.
 	StartAtEnd bool
+	// Started is called, if it is set, once the starting point is fixed. Whatever
+	// is sent after that is yielded.
+	Started func()
 }
 
 // tailCheckInterval is how often Tail looks for changes to the topic.
@@ -58,6 +61,9 @@ func tail(ctx context.Context, client *kgo.Client, cfg TailConfig, yield func(ce
 		return err
 	}
 	defer reader.Close()
+	if cfg.Started != nil {
+		cfg.Started()
+	}
 
 	watch := tailWatch{reader: reader, topic: cfg.Topic, partitions: len(starts)}
 	watch.deletions.logs = map[string]topicLog{cfg.Topic: log}

@@ -19,15 +19,17 @@ type retryRecord struct {
 	Failures  int       `json:"failures,omitzero"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Crashes   int       `json:"crashes,omitzero"`
+	Outage    bool      `json:"outage,omitzero"`
 }
 
-// recordOf returns the zero record unless the handler asked for a wait or may
-// have crashed the process. So ordinary failures, however many, write nothing.
+// recordOf returns the zero record unless the handler asked for a wait, may have
+// crashed the process, or failed in an outage, when calls are few. So ordinary
+// failures, however many, write nothing.
 func recordOf(state cedelivery.RetryState) retryRecord {
-	if !state.Requested && state.Crashes == 0 {
+	if !state.Requested && state.Crashes == 0 && !state.Outage {
 		return retryRecord{}
 	}
-	record := retryRecord{Attempts: state.Attempts, Failures: state.Failures, Crashes: state.Crashes}
+	record := retryRecord{Attempts: state.Attempts, Failures: state.Failures, Crashes: state.Crashes, Outage: state.Outage}
 	if state.Requested {
 		record.NotBefore = state.NotBefore.UTC()
 	}
@@ -36,7 +38,7 @@ func recordOf(state cedelivery.RetryState) retryRecord {
 
 func (r retryRecord) state() cedelivery.RetryState {
 	return cedelivery.RetryState{
-		Attempts: r.Attempts, Failures: r.Failures, Crashes: r.Crashes,
+		Attempts: r.Attempts, Failures: r.Failures, Crashes: r.Crashes, Outage: r.Outage,
 		NotBefore: r.NotBefore, Requested: !r.NotBefore.IsZero(),
 	}
 }

@@ -14,6 +14,9 @@ type TailConfig struct {
 	Topic string
 	// StartAtEnd leaves out the events that are stored when the loop begins.
 	StartAtEnd bool
+	// Started is called, if it is set, once the starting point is fixed. Whatever
+	// is sent after that is yielded.
+	Started func()
 }
 
 // Tail follows a topic, in order, until ctx ends or the loop does. It creates no
@@ -44,6 +47,9 @@ func tail(ctx context.Context, db *DB, cfg TailConfig, yield func(cedelivery.Rec
 		if position, err = log.end(ctx); err != nil {
 			return err
 		}
+	}
+	if cfg.Started != nil {
+		cfg.Started()
 	}
 	for {
 		server := log.server

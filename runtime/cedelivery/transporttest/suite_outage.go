@@ -90,3 +90,20 @@ func testBusyFailingKey(t *testing.T, q Queue) {
 		}
 	}
 }
+
+func testRestartInAnOutage(t *testing.T, topic Topic) {
+	var failures atomic.Int64
+	l := NewLedger(func(context.Context, *runtime.Event, int) error {
+		failures.Add(1)
+		return ErrDown
+	})
+	policy := cedelivery.Policy{MaxAttempts: 2, FirstRetryDelay: time.Millisecond, MaxRetryDelay: 4 * time.Millisecond}
+	Send(t, topic, NewEvents(0, 100, OneKey)...)
+	for range 2 {
+		failures.Store(0)
+		consumer := Start(t, topic, Billing, l, policy)
+		Eventually(t, "the outage has lasted for many calls", func() bool { return consumer.Stats().Outage && failures.Load() > 50 })
+		consumer.Stop(t)
+		AwaitLetters(t, consumer.Consumer, 9)
+	}
+}

@@ -12,12 +12,13 @@ import (
 
 // topicSuite holds on every broker.
 var topicSuite = Suite[Topic]{
-	"a resend reaches one consumer":          testResendReachesOneConsumer,
-	"a resend can be interrupted":            testInterruptedResend,
-	"RetryAfter outlasts a restart":          testRetryAfterOutlastsRestart,
-	"StartAtEnd only affects a new consumer": testStartAtEndOnlyOnce,
-	"a mistyped consumer is an error":        testMistypedConsumer,
-	"the drain has a deadline":               testDrainDeadline,
+	"a resend reaches one consumer":                     testResendReachesOneConsumer,
+	"a resend can be interrupted":                       testInterruptedResend,
+	"RetryAfter outlasts a restart":                     testRetryAfterOutlastsRestart,
+	"StartAtEnd only affects a new consumer":            testStartAtEndOnlyOnce,
+	"a mistyped consumer is an error":                   testMistypedConsumer,
+	"a restart does not renew an outage's dead letters": testRestartInAnOutage,
+	"the drain has a deadline":                          testDrainDeadline,
 }
 
 func testDrainDeadline(t *testing.T, topic Topic) {

@@ -100,8 +100,9 @@ func (b *kafkaBroker) Tail(ctx context.Context, fromStart bool, started func(str
 	if err := b.checkTopic(ctx); err != nil {
 		return failedTail(err)
 	}
-	started(b.following())
-	return cekafka.Tail(ctx, b.client, cekafka.TailConfig{Topic: b.Topic, StartAtEnd: !fromStart})
+	return cekafka.Tail(ctx, b.client, cekafka.TailConfig{
+		Topic: b.Topic, StartAtEnd: !fromStart, Started: func() { started(b.following()) },
+	})
 }
 
 func (b *kafkaBroker) Consumers(ctx context.Context) ([]string, error) {

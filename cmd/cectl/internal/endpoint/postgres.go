@@ -122,8 +122,9 @@ func (d *Database) Tail(ctx context.Context, fromStart bool, started func(string
 	if err := d.warnOfNewTopic(ctx); err != nil {
 		return failedTail(err)
 	}
-	started(d.following())
-	return cepg.Tail(ctx, d.DB, cepg.TailConfig{Topic: d.Topic, StartAtEnd: !fromStart})
+	return cepg.Tail(ctx, d.DB, cepg.TailConfig{
+		Topic: d.Topic, StartAtEnd: !fromStart, Started: func() { started(d.following()) },
+	})
 }
 
 // Consumers implements [Broker].
