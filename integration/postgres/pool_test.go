@@ -56,6 +56,10 @@ func testSmallPool(t *testing.T, d *database) {
 	}
 	close(started)
 	firstEnd := value[time.Time](t, observer, "SELECT max(expires_at) FROM cloudevents.members")
+	if d.driver == pgxPool {
+		// The leases get a new connection without waiting for the pool.
+		observer.mustExec(t, "SELECT pg_terminate_backend($1)", leaseBackend(t, observer))
+	}
 	tt.Eventually(t, "both leases were renewed after they would have ended", func() bool {
 		return value[int](t, observer, "SELECT count(*) FROM cloudevents.members WHERE expires_at - '3s'::interval > $1", firstEnd) == 2
 	})
@@ -70,6 +74,16 @@ func testSmallPool(t *testing.T, d *database) {
 	if d.driver != pgxPool {
 		tt.WantError(t, cepg.Consume(t.Context(), open(t, d.driver, d.url, 1).db, &recorder{}, q.config("tiny")), "needs two")
 	}
+}
+
+// leaseBackend returns the server process of the connection on which consumers renew their leases.
+func leaseBackend(t *testing.T, observer *client) (pid int) {
+	tt.Eventually(t, "the lease connection shows", func() bool {
+		pid = value[int](t, observer, `SELECT coalesce(max(pid), 0) FROM pg_stat_activity
+			WHERE datname = current_database() AND pid <> pg_backend_pid() AND query LIKE '%cloudevents.checkpoint(%' AND query NOT LIKE '%pg_stat%'`)
+		return pid != 0
+	})
+	return pid
 }
 
 // testOnceWithSmallPool has 32 handlers on a pool of two. Each holds a transaction, and sends.

@@ -31,13 +31,26 @@ func (p pgxPool) acquire(ctx context.Context) (connection, error) {
 	return pgxConnection{pgxQuerier{pooled}, pooled.Conn(), pooled}, nil
 }
 
+// reserve connects as the pool would, but does not queue behind the handlers that wait for the pool.
 func (p pgxPool) reserve(ctx context.Context) (connection, error) {
-	pooled, err := p.pool.Acquire(ctx)
+	config := p.pool.Config() // This is a copy.
+	if config.BeforeConnect != nil {
+		if err := config.BeforeConnect(ctx, config.ConnConfig); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, err
 	}
-	conn := pooled.Hijack()
-	return pgxConnection{pgxQuerier: pgxQuerier{conn}, conn: conn}, nil
+	reserved := pgxConnection{pgxQuerier: pgxQuerier{conn}, conn: conn}
+	if config.AfterConnect != nil {
+		if err := config.AfterConnect(ctx, conn); err != nil {
+			reserved.discard()
+			return nil, err
+		}
+	}
+	return reserved, nil
 }
 
 func (pgxPool) reservesFromPool() bool { return false }
