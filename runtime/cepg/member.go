@@ -37,7 +37,7 @@ func (s *session) join(ctx context.Context, q querier) (*member, error) {
 	m := &member{session: s, id: uuid.NewString(), renewed: time.Now()}
 	_, err := q.exec(ctx, `
 		INSERT INTO cloudevents.members (member, group_id, server, expires_at)
-		VALUES ($1::text::uuid, $2, cloudevents.server(), clock_timestamp() + $3::text::interval)`, m.id, s.group, interval(s.cfg.Lease))
+		VALUES ($1::text::uuid, $2, cloudevents.name_server(), clock_timestamp() + $3::text::interval)`, m.id, s.group, interval(s.cfg.Lease))
 	if err != nil {
 		return nil, err
 	}

@@ -103,6 +103,13 @@ CREATE TABLE cloudevents.members (
     expires_at timestamptz NOT NULL
 );
 
+-- When one of its processes crashes, a server recovers but keeps its start time. It also
+-- empties every unlogged table, so the one row of this table tells those runs apart.
+CREATE UNLOGGED TABLE cloudevents.server_run (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    id       uuid NOT NULL DEFAULT gen_random_uuid()
+);
+
 -- A group has finished a partition's events up to position, except those in pending.
 CREATE TABLE cloudevents.partitions (
     group_id      bigint NOT NULL REFERENCES cloudevents.groups ON DELETE CASCADE,
@@ -181,9 +188,19 @@ END $$;
 -- Queue tables go from empty to large faster than statistics follow, and the SET
 -- clauses keep a plan that was made for an empty table from reading all of a large one.
 
--- server names this run of this server.
-CREATE FUNCTION cloudevents.server() RETURNS text LANGUAGE sql STABLE
-RETURN extract(epoch FROM pg_postmaster_start_time())::text;
+-- server names this run of this server. After a crash it is NULL, which equals no
+-- earlier name, until name_server is called.
+CREATE FUNCTION cloudevents.server() RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || id FROM cloudevents.server_run WHERE only_row);
+END $$;
+
+-- name_server is like server, but gives the run a name if it has none.
+CREATE FUNCTION cloudevents.name_server() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO cloudevents.server_run DEFAULT VALUES ON CONFLICT DO NOTHING;
+    RETURN cloudevents.server();
+END $$;
 
 -- head returns the last position that a topic has given out.
 CREATE FUNCTION cloudevents.head(of_topic text) RETURNS bigint LANGUAGE plpgsql STABLE
@@ -219,7 +236,7 @@ BEGIN
     IF server = cloudevents.server() THEN
         previous := nullif(seen, '')::pg_snapshot;
     ELSE
-        server := cloudevents.server();
+        server := cloudevents.name_server();
         seen := '';
     END IF;
     IF previous IS NULL THEN
