@@ -25,6 +25,7 @@ var onceSuite = tt.Suite[*database]{
 	"Once inside Once joins its transaction": testNestedOnce,
 	"old inbox rows are trimmed":             testInboxTrimming,
 	"a silent handler's locks are freed":     testSilentHandler,
+	"a hung handler gives up its connection": testHungHandler,
 }
 
 func newEffects(t *testing.T, d *database) *topic {
@@ -179,6 +180,36 @@ func testSilentHandler(t *testing.T, d *database) {
 	tt.Check(t, cepg.Once(q.db, tt.Billing, applyEffect).Handle(t.Context(), ordered(0)))
 	close(thaw)
 	tt.WantError(t, first.Wait(), "committing")
+	wantEffects(t, q.client, 1)
+}
+
+// testHungHandler has a handler that ignores the end of its context, on a pool of one.
+func testHungHandler(t *testing.T, d *database) {
+	newEffects(t, d)
+	q := d.openTopic(t, "orders", 1)
+	hung, wake := make(chan struct{}), make(chan struct{})
+	ctx, timeOut := context.WithCancel(t.Context())
+	first := tt.Background(t, func(context.Context) error {
+		return cepg.Once(q.db, tt.Billing, runtime.HandlerFunc(func(ctx context.Context, e *runtime.Event) error {
+			err := applyEffect(ctx, e)
+			close(hung)
+			select {
+			case <-wake:
+			case <-t.Context().Done():
+			}
+			return cmp.Or(err, applyEffect(context.WithoutCancel(ctx), e))
+		})).Handle(ctx, ordered(0))
+	})
+	<-hung
+	timeOut()
+
+	retryCtx, cancel := context.WithTimeout(t.Context(), tt.Patience)
+	defer cancel()
+	tt.Check(t, cepg.Once(q.db, tt.Billing, applyEffect).Handle(retryCtx, ordered(0)))
+	close(wake)
+	if first.Wait() == nil {
+		t.Error("the hung call succeeded after its context had ended")
+	}
 	wantEffects(t, q.client, 1)
 }
 

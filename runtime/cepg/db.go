@@ -50,6 +50,9 @@ type connection interface {
 	// release gives the connection back, and discard closes it.
 	release()
 	discard()
+	// abandon takes the place of release when the context of the open transaction
+	// has ended. Another goroutine may still be using that transaction.
+	abandon()
 }
 
 type transaction interface {

@@ -141,22 +141,40 @@ func (in *inbox) attempt(ctx context.Context, e *runtime.Event) (busy bool, err 
 	if err := in.db.takeSlot(ctx); err != nil {
 		return false, in.explain(err)
 	}
-	defer in.db.freeSlot()
-	conn, err := in.db.pool.acquire(ctx)
+	conn, tx, err := in.begin(ctx)
 	if err != nil {
+		in.db.freeSlot()
 		return false, in.explain(err)
 	}
-	defer conn.release()
-	if err := in.db.recheckSchema(ctx, conn); err != nil {
-		return false, in.explain(err)
-	}
-	in.trim(ctx, conn)
-	tx, err := conn.begin(ctx, false)
-	if err != nil {
-		return false, in.explain(err)
-	}
+	// A handler that hangs and ignores its context must not keep a connection from the others.
+	stop := context.AfterFunc(ctx, func() {
+		conn.abandon()
+		in.db.freeSlot()
+	})
+	defer func() {
+		if stop() {
+			conn.release()
+			in.db.freeSlot()
+		}
+	}()
 	call := &onceCall{db: in.db, shared: sharedTransaction{querier: tx}, outer: onceCallOf(ctx)}
 	return in.handleIn(context.WithValue(ctx, onceCallKey{}, call), tx, e)
+}
+
+// begin opens a transaction on a connection of the pool, which the caller has to give back.
+func (in *inbox) begin(ctx context.Context) (conn connection, tx transaction, err error) {
+	if conn, err = in.db.pool.acquire(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err = in.db.recheckSchema(ctx, conn); err == nil {
+		in.trim(ctx, conn)
+		tx, err = conn.begin(ctx, false)
+	}
+	if err != nil {
+		conn.release()
+		return nil, nil, err
+	}
+	return conn, tx, nil
 }
 
 // handleIn records and handles e, and ends tx.

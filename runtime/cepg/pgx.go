@@ -87,6 +87,9 @@ func (c pgxConnection) discard() {
 	c.release()
 }
 
+// abandon closes the socket, which unlike the connection is safe for concurrent use.
+func (c pgxConnection) abandon() { _ = c.pooled.Hijack().PgConn().Conn().Close() }
+
 type pgxTransaction struct {
 	pgxQuerier
 	tx pgx.Tx

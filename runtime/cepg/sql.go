@@ -51,6 +51,9 @@ func (c sqlConnection) begin(ctx context.Context, readCommitted bool) (transacti
 
 func (c sqlConnection) release() { _ = c.conn.Close() }
 
+// abandon counts on database/sql, which rolls a transaction back when its context ends.
+func (c sqlConnection) abandon() { c.release() }
+
 // discard uses the only way that database/sql offers to close one connection.
 func (c sqlConnection) discard() {
 	_ = c.conn.Raw(func(any) error { return driver.ErrBadConn })
