@@ -22,6 +22,7 @@ func TestForwardTurnsTheResultOfSendIntoThatOfAHandler(t *testing.T) {
 	}{
 		{"accepted", nil, false, 0},
 		{"refused for good", failed(cause, false), false, 0},
+		{"the sender is refused", failed(runtime.ErrTargetUnusable, false), true, 0},
 		{"target is down", failed(cause, true), true, 0},
 		{"target asks for a delay", failed(runtime.RetryAfter(cause, time.Minute), true), true, time.Minute},
 		{"an error of the sender's own", cause, true, 0},

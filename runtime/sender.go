@@ -23,6 +23,12 @@ func (f SenderFunc) Send(ctx context.Context, events ...*Event) error { return f
 // in the same call failed.
 var ErrNotSent = errors.New("not sent, because another event in the call failed")
 
+// ErrTargetUnusable is among the causes when a sender cannot deliver any event
+// until someone fixes its set-up: its credentials are refused, say, or its
+// connection is closed. Trying again soon is pointless, so the failure is not
+// Retryable. But the event is not at fault, and must not be given up.
+var ErrTargetUnusable = errors.New("the target takes no events from this sender")
+
 // SendError says which events of a Send call are not known to have been
 // accepted. All the others were.
 type SendError struct {
@@ -48,6 +54,9 @@ type SendFailure struct {
 	// invalid or was held back. Otherwise the receiver may have it after all.
 	Unsent bool
 }
+
+// Refused reports whether the event itself was refused, so that it will never be accepted.
+func (f SendFailure) Refused() bool { return !f.Retryable && !errors.Is(f.Err, ErrTargetUnusable) }
 
 func (e *SendError) Error() string {
 	for _, failure := range e.Failures {

@@ -44,6 +44,9 @@ func TestStatuses(t *testing.T) {
 			if f := failures(t, err)[0]; statusOf(err) != status || f.Retryable != (attempts > 1) || f.Attempts != attempts {
 				t.Errorf("%d: got %+v", status, f)
 			}
+			if want := status == 400 || status == 410 || status == 413 || status == 422; failures(t, err)[0].Refused() != want {
+				t.Errorf("%d: want the event to count as refused: %t", status, want)
+			}
 			if strings.Contains(err.Error(), "the reason") != (status >= 400) || strings.Contains(err.Error(), "3 attempts") != (attempts == 3) {
 				t.Errorf("%d: the error says %q", status, err)
 			}

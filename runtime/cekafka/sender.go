@@ -71,6 +71,9 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	outcomes := s.producer.produce(ctx, records)
 	for i, err := range outcomes {
 		outcomes[i] = topicError(s.producer.topic, err)
+		if err != nil && !isRetryable(err) && !isBatchRefusal(err) {
+			outcomes[i] = fmt.Errorf("%w: %w", runtime.ErrTargetUnusable, outcomes[i])
+		}
 	}
 	return runtime.SendResult(events, outcomes, isRetryable)
 }

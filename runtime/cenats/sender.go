@@ -74,7 +74,13 @@ func (s *Sender) Send(ctx context.Context, events ...*runtime.Event) error {
 	if err != nil {
 		return err
 	}
-	return runtime.SendResult(events, publish(ctx, s.js, batch), isRetryable)
+	outcomes := publish(ctx, s.js, batch)
+	for i, err := range outcomes {
+		if errors.Is(err, nats.ErrConnectionClosed) {
+			outcomes[i] = fmt.Errorf("%w: %w", runtime.ErrTargetUnusable, err)
+		}
+	}
+	return runtime.SendResult(events, outcomes, isRetryable)
 }
 
 func (s *Sender) prepare(e *runtime.Event, maxPayload int) (outgoing, error) {
