@@ -138,7 +138,7 @@ func openRiver(b *testing.B, pool *pgxpool.Pool) queue {
 	tt.Check(b, err)
 	_, err = migrator.Migrate(b.Context(), rivermigrate.DirectionUp, nil)
 	tt.Check(b, err)
-	q.client, err = river.NewClient(q.driver, &river.Config{Logger: silent})
+	q.client, err = river.NewClient(q.driver, riverConfig())
 	tt.Check(b, err)
 	return q
 }
@@ -156,17 +156,20 @@ func (q *riverQueue) send(ctx context.Context, tx pgx.Tx, from, to int) (err err
 	return err
 }
 
-// consume has the settings of River's own benchmark.
+// riverConfig has the settings of River's own benchmark. They also say how often a sender notifies workers.
+func riverConfig() *river.Config {
+	return &river.Config{FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, Logger: silent}
+}
+
 func (q *riverQueue) consume(ctx context.Context, handle func(int)) error {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[plainOrder]) error {
 		handle(int(job.Args.TotalCents - 1))
 		return nil
 	}))
-	client, err := river.NewClient(q.driver, &river.Config{
-		FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, Logger: silent,
-		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 2000}}, Workers: workers,
-	})
+	config := riverConfig()
+	config.Workers, config.Queues = workers, map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 2000}}
+	client, err := river.NewClient(q.driver, config)
 	if err != nil {
 		return err
 	}

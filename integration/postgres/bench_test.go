@@ -28,7 +28,9 @@ import (
 
 // Each benchmark does a fixed amount of work in a new database, and reports the cost of one event.
 func BenchmarkPostgres(b *testing.B) {
-	server := pgtest.Start(b, pgtest.V18, "fsync=on", "shared_buffers=512MB", "max_wal_size=4GB")
+	server := pgtest.Start(b, pgtest.V18, "fsync=on", "shared_buffers=256MB", "min_wal_size=1GB", "max_wal_size=4GB")
+	// Without this, whoever goes first pays for the server's first use of its memory and log files.
+	withDatabase(b, server, func(b *testing.B, pool *pgxpool.Pool) { sendAll(b, pool, openOurs(b, pool), 150_000, 100, 4) })
 	run := func(name string, work func(*testing.B, *pgxpool.Pool)) {
 		b.Run(name, func(b *testing.B) {
 			for range b.N {
@@ -43,7 +45,7 @@ func BenchmarkPostgres(b *testing.B) {
 	}
 
 	compare("send-1-per-transaction", func(b *testing.B, pool *pgxpool.Pool, q queue) {
-		measure(b, 8000, func() { sendAll(b, pool, q, 8000, 1, 16) })
+		measure(b, 16_000, func() { sendAll(b, pool, q, 16_000, 1, 16) })
 	})
 	compare("send-100-per-call", func(b *testing.B, pool *pgxpool.Pool, q queue) {
 		measure(b, 30_000, func() { sendAll(b, pool, q, 30_000, 100, 4) })
@@ -63,16 +65,17 @@ func BenchmarkPostgres(b *testing.B) {
 	run("once/ours", benchOnce)
 	run("once/hand-written", benchHandWrittenInbox)
 	for _, crowd := range crowds {
-		run("consume-"+crowd.name+"/ours", func(b *testing.B, pool *pgxpool.Pool) {
-			q := openOurs(b, pool)
-			sendAll(b, pool, q, 40_000, 100, 4)
-			mustExec(b, pool, crowd.script)
-			mustExec(b, pool, "CHECKPOINT") // Otherwise the million are written to disk during the measurement.
-			consumeAll(b, q, 40_000, 0)
-		})
-		run("consume-"+crowd.name+"/without", func(b *testing.B, pool *pgxpool.Pool) {
-			benchConsume(b, pool, openOurs(b, pool), 40_000, 0)
-		})
+		for _, variant := range [][2]string{{"ours", crowd.script}, {"without", "SELECT 1"}} {
+			run("consume-"+crowd.name+"/"+variant[0], func(b *testing.B, pool *pgxpool.Pool) {
+				q := openOurs(b, pool)
+				sendAll(b, pool, q, 40_000, 100, 4)
+				// Otherwise the server would vacuum and write the million during the measurement.
+				for _, script := range []string{variant[1], "VACUUM ANALYZE", "CHECKPOINT"} {
+					mustExec(b, pool, script)
+				}
+				consumeAll(b, q, 40_000, 0)
+			})
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 	stage    = `INSERT INTO cloudevents.staged (` + eventColumns + `, topic) `
 	schedule = `INSERT INTO cloudevents.scheduled (` + eventColumns + `, topic, due_at) `
 
-	oneRow = `$1, $2, $3, $4, $5, $6::text::json, $7, $8, $9`
+	oneRow = `$1, $2, $3, $4, $5, $6, $7, $8, $9`
 
 	// Many rows take a fixed number of scalar arguments, so that every driver can pass
 	// them and one prepared statement serves every count. Four arguments have a line for
