@@ -40,11 +40,11 @@ func NewRelay(db *DB, target runtime.Sender, cfg ConsumerConfig) (*cedelivery.Co
 	if err != nil {
 		return nil, nil, err
 	}
-	return consumer, &relay{target: target, expected: 1}, nil
+	return consumer, &relay{target: target, expected: cfg.Policy.Concurrency}, nil
 }
 
 const (
-	// gatherDelay is how long a batch waits to become as large as the one before it.
+	// gatherDelay is how long a batch waits to become as large as recent ones.
 	gatherDelay = time.Millisecond
 	// overtakeDelay is how long a batch waits for the one before it to be sent, so
 	// that a call that hangs does not hold up other keys.
@@ -59,7 +59,8 @@ type relay struct {
 	mu sync.Mutex
 	// open takes further events, and previous is the batch that was closed last.
 	open, previous *relayBatch
-	// expected is the size of previous. The keys of its events tend to have more.
+	// expected is about the size of the largest recent batch. It falls slowly, so
+	// that one small batch does not make the next ones leave early too.
 	expected int
 }
 
@@ -106,7 +107,7 @@ func (r *relay) sendWhenReady(batch, previous *relayBatch) {
 	}
 	waitAtMost(gatherDelay, batch.grown)
 	r.mu.Lock()
-	r.open, r.previous, r.expected = nil, batch, len(batch.events)
+	r.open, r.previous, r.expected = nil, batch, max(len(batch.events), r.expected*7/8)
 	r.mu.Unlock()
 
 	batch.outcomes = make([]error, len(batch.events))
