@@ -27,20 +27,25 @@ $(CURDIR)/.tools/lint/bin/golangci-lint:
 generate:
 	$(call each,go generate ./...)
 
-# Tests against real compilers, other SDKs and Apache Kafka.
+# Tests against real compilers, other SDKs, Apache Kafka and PostgreSQL.
 interop: interop-tools
 	cd integration && go test -race -tags interop -run '^TestInterop' ./...
 
 interop-tools:
 	for setup in integration/*/setup.sh; do $$setup || exit 1; done
 
-# The PostgreSQL and cectl rows need servers, and each does a fixed amount of work.
+benchmarks = go test -tags interop -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h
+
+# A run of all benchmarks also rewrites the figures and the chart in docs/.
 bench:
-	for peer in postgres kafka cectl; do integration/$$peer/setup.sh || exit 1; done
+	for server in postgres kafka cectl; do integration/$$server/setup.sh || exit 1; done
 	cd integration && { \
-		go test -p 1 -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -timeout 1h ./...; \
-		go test -p 1 -tags interop -run '^$$' -bench '$(BENCH)' $(BENCHFLAGS) -benchtime 1x -timeout 1h ./postgres ./cectl; \
-	} | go run ./bench/table
+		$(benchmarks) ./bench; \
+		$(benchmarks) -benchtime 1s ./brokers; \
+		$(benchmarks) -benchtime 40000x ./jetstream; \
+		$(benchmarks) -benchtime 1x ./postgres; \
+		$(benchmarks) -benchtime 1x ./cectl; \
+	} | go run ./bench/table $(if $(filter .,$(BENCH)),-docs ../docs)
 
 # Go does not always record a version, so the linker sets it. In a source archive, git has written it to a file.
 VERSION ?= $(shell if [ -e .git ]; then git describe --tags --always --dirty; else grep -v Format internal/dist/commit.txt; fi)

@@ -144,7 +144,7 @@ func (r *relay) send(batch *relayBatch, indexes []int) {
 		case batch.ctx.Err() != nil:
 		case errors.Is(failure.Err, runtime.ErrNotSent):
 			heldBack = append(heldBack, index)
-		case failure.Retryable:
+		case !failure.Refused():
 		case len(events) == 1:
 			batch.outcomes[index] = runtime.Permanent(batch.outcomes[index])
 		default:
