@@ -79,8 +79,11 @@ func testRelayOutage(t *testing.T, d *database) {
 		switch call := calls.Add(1); {
 		case call == 1:
 			panic("nil map")
-		case call <= failingCalls:
+		case call <= failingCalls/2:
 			return tt.ErrDown
+		case call <= failingCalls: // As with wrong credentials.
+			unusable := slices.Repeat([]error{runtime.ErrTargetUnusable}, len(events))
+			return runtime.SendResult(events, unusable, func(error) bool { return false })
 		}
 		record(ledger, events...)
 		return nil
