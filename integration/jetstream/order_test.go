@@ -217,13 +217,16 @@ func testUnordered(t *testing.T, n *topic) {
 		}
 		return ctx.Err()
 	})
-	tt.Fill(t, n, 0, total, tt.NoKey)
+	tt.Fill(t, n, 0, total, tt.Keys(3))
 	first := tt.Start(t, n.with(unordered), billing, counting(&calls[0], l), tt.Quick)
+	tt.Eventually(t, "the first process does not wait for keys", func() bool { return calls[0].Load() > 3 })
 	second := tt.Start(t, n.with(unordered), billing, counting(&calls[1], l), tt.Quick)
 	l.Await(t, total)
 	first.Stop(t)
 	second.Stop(t)
-	l.WantExactly(t, total)
+	if handled := calls[0].Load() + calls[1].Load(); handled != total {
+		t.Errorf("the processes made %d calls, want %d", handled, total)
+	}
 }
 
 func testUnorderedCrashLoop(t *testing.T, n *topic) {

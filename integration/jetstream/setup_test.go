@@ -28,6 +28,8 @@ func TestSetUp(t *testing.T) {
 		"subject delete markers":          testDeleteMarkers,
 		"the durable or connection ends":  testRunEnds,
 		"an account that requires a size": testMaxBytesRequired,
+		"the server is away at the start": testServerAwayAtStart,
+		"the status before the first run": testStatusBeforeFirstRun,
 	})
 }
 
@@ -81,6 +83,32 @@ func testDisabled(t *testing.T, _ *topic) {
 	js := natstest.Connect(t, s.ClientURL())
 	err = cenats.Consume(t.Context(), js, tt.NewLedger(nil), cenats.ConsumerConfig{Stream: "ORDERS", Durable: billing})
 	tt.WantError(t, err, "is it enabled")
+}
+
+func testServerAwayAtStart(t *testing.T, _ *topic) {
+	s := natstest.Start(t)
+	n := newTopic(t, s.URL(), jetstream.StreamConfig{})
+	tt.Send(t, n, tt.NewEvent(0, ""))
+	s.Stop()
+	tt.Eventually(t, "the client has lost its server", n.js.Conn().IsReconnecting)
+
+	var log tt.Log
+	l := tt.NewLedger(nil)
+	start := func(durable string) *tt.Running {
+		cfg := cenats.ConsumerConfig{Stream: n.name, Durable: durable, Policy: cedelivery.Policy{Logger: log.Logger()}}
+		return tt.Background(t, func(ctx context.Context) error { return cenats.Consume(ctx, n.js, l, cfg) })
+	}
+	patient, stopped := start(billing), start("audit")
+	tt.Eventually(t, "both consumers say why they wait", func() bool { return log.Count("until the server is back") >= 2 })
+	stopped.Stop(t)
+	s.Start(t)
+	l.Await(t, 1)
+	patient.Stop(t)
+}
+
+func testStatusBeforeFirstRun(t *testing.T, n *topic) {
+	_, err := tt.Open(t, n, billing, tt.Quick).Status(t.Context())
+	tt.WantError(t, err, "it has never run")
 }
 
 func testLimitedDurable(t *testing.T, n *topic) {

@@ -90,6 +90,9 @@ func checkDurable(config jetstream.ConsumerConfig) error {
 // leaderInfo returns a durable's state, as its leader knows it.
 func leaderInfo(ctx context.Context, stream jetstream.Stream, name string) (*jetstream.ConsumerInfo, error) {
 	durable, err := stream.Consumer(ctx, name)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, fmt.Errorf("the stream has no durable %q: it has never run, was deleted, or its name is mistyped (%w)", name, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("durable %q: %w", name, err)
 	}

@@ -33,7 +33,9 @@ func (m *message) decode(ctx context.Context) (err error) {
 	} else {
 		m.Event, m.Err = protocol.Read(cebinding.Pairs(m.msg.Header), m.msg.Data)
 	}
-	if m.Err == nil {
+	// A consumer reads past the events that wait behind their key. So if an unordered
+	// one kept keys, its first process would take thousands and leave the others idle.
+	if m.Err == nil && !m.reader.cfg.Unordered {
 		m.Key = m.Event.PartitionKey()
 	}
 	return nil

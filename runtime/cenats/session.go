@@ -3,7 +3,9 @@ package cenats
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,7 +32,28 @@ type session struct {
 
 func (t *transport) Open(ctx context.Context, feed *cedelivery.Feed) (cedelivery.Session, error) {
 	s := &session{transport: t, feed: feed, stopUpkeep: func() {}}
-	return s, outlastElection(ctx, t.js, s.open)
+	conn := t.js.Conn()
+	for {
+		awaitConnection(ctx, conn, feed.Policy().Logger)
+		reconnects := conn.Stats().Reconnects
+		err := outlastElection(ctx, t.js, s.open)
+		serverWasAway := conn.IsReconnecting() || conn.Stats().Reconnects != reconnects
+		if err == nil || ctx.Err() != nil || !serverWasAway {
+			return s, err
+		}
+	}
+}
+
+// awaitConnection waits for as long as the client tries to reconnect, as a running consumer does.
+func awaitConnection(ctx context.Context, conn *nats.Conn, logger *slog.Logger) {
+	const logInterval = 20 * time.Second
+	var logged time.Time
+	for ; conn.IsReconnecting() && ctx.Err() == nil; pause(ctx, errorPause) {
+		if time.Since(logged) >= logInterval {
+			logged = time.Now()
+			logger.ErrorContext(ctx, "the consumer cannot start until the server is back, and keeps trying")
+		}
+	}
 }
 
 func (s *session) open(ctx context.Context) (err error) {
