@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	goruntime "runtime"
 	"slices"
 	"sync/atomic"
@@ -38,6 +39,9 @@ func TestFaults(t *testing.T) {
 		"the state topic fails":           testStateTopicFails,
 		"tail rides out a restart":        testTailThroughRestart,
 		"the status reads no letter":      testStatusReadsNoLetter,
+		"idle fetches are short":          testFetchWait,
+		"the broker is away at the start": testBrokerAwayAtStart,
+		"a member that is cut off":        testCutOffMember,
 	}.Run(t, "kfake", func(t *testing.T) broker { return broker{kafkatest.StartFake(t)} })
 }
 
@@ -92,6 +96,88 @@ func testRefusedGroup(t *testing.T, b broker) {
 	b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Err: kerr.GroupAuthorizationFailed, Count: -1})
 	consumer := tt.Open(t, b.newTopic(t, 1, nil), tt.Billing, tt.Quick)
 	tt.WantError(t, consumer.Run(t.Context(), tt.NewLedger(nil)), "GROUP_AUTHORIZATION_FAILED")
+}
+
+// After a restart, the topic's partitions are often ready just after a fetch for
+// resent letters has begun, and they have to wait for its end.
+func testFetchWait(t *testing.T, b broker) {
+	var lastWait atomic.Int64
+	b.Fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if millis := request.(*kmsg.FetchRequest).MaxWaitMillis; millis > 1 { // Status does not wait.
+			lastWait.Store(int64(millis))
+		}
+		return nil, nil, false
+	})
+	waitWith := func(opts ...kgo.Opt) time.Duration {
+		client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(b.Address))...)
+		tt.Check(t, err)
+		defer client.Close()
+		k := b.newTopic(t, 1, nil)
+		k.client = client
+		tt.Send(t, k, tt.NewEvent(0, ""))
+		drain(t, k, tt.NewLedger(nil), 0)
+		return time.Duration(lastWait.Load()) * time.Millisecond
+	}
+	if wait := waitWith(); wait > time.Second {
+		t.Errorf("with a default client, a fetch waits for %v", wait)
+	}
+	if wait := waitWith(kgo.FetchMaxWait(2 * time.Second)); wait != 2*time.Second {
+		t.Errorf("a fetch waits for %v, want the client's own 2s", wait)
+	}
+}
+
+func testBrokerAwayAtStart(t *testing.T, b broker) {
+	k, l := b.newTopic(t, 1, nil), tt.NewLedger(nil)
+	tt.Send(t, k, tt.NewEvent(0, ""))
+	b.Stop(t)
+	k.client = b.Connect(t) // A client that has never connected does not retry by itself.
+
+	var log tt.Log
+	policy := cedelivery.Policy{Logger: log.Logger()}
+	patient, stopped := tt.Start(t, k, tt.Billing, l, policy), tt.Start(t, k, "audit", l, policy)
+	tt.Eventually(t, "both consumers say why they wait", func() bool { return log.Count("until it reaches a broker") == 2 })
+	stopped.Stop(t)
+	b.Start(t)
+	l.Await(t, 1)
+	patient.Stop(t)
+}
+
+// cuttableConn drops what is written to it while cut is true, as a failed network does.
+type cuttableConn struct {
+	net.Conn
+	cut *atomic.Bool
+}
+
+func (c cuttableConn) Write(data []byte) (int, error) {
+	if c.cut.Load() {
+		return len(data), nil
+	}
+	return c.Conn.Write(data)
+}
+
+func testCutOffMember(t *testing.T, b broker) {
+	var cut atomic.Bool
+	k := b.newTopic(t, 1, nil, kgo.SessionTimeout(2*time.Second),
+		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			return cuttableConn{conn, &cut}, err
+		}))
+	tt.Fill(t, k, 0, 2000, tt.OneKey)
+	slowly := func(context.Context, *runtime.Event, int) error { time.Sleep(10 * time.Millisecond); return nil }
+	before, after := tt.NewLedger(slowly), tt.NewLedger(slowly)
+	tt.Start(t, k, tt.Billing, before, tt.Quick)
+	before.Await(t, 1)
+	cut.Store(true)
+	defer cut.Store(false)
+
+	k.client = b.Connect(t)
+	tt.Start(t, k, tt.Billing, after, tt.Quick)
+	after.Await(t, 1)
+	atTakeover := before.Count()
+	after.Await(t, 30)
+	if late := before.Count() - atTakeover; late > 1 {
+		t.Errorf("the old owner handled %d events after its partition had moved", late)
+	}
 }
 
 func testUnansweredSend(t *testing.T, b broker) {

@@ -58,7 +58,10 @@ func checkClient(client *kgo.Client, topic string) error {
 // It is for consuming, and for writing to a consumer's own topics.
 func deriveClient(client *kgo.Client, opts ...kgo.Opt) (*kgo.Client, error) {
 	const maxRequestBytes = 100 << 20 // A broker's default.
-	return kgo.NewClient(slices.Concat(optionsWithSharedHooks(client), []kgo.Opt{
+	// A partition that is ready while a fetch waits at the broker is only read after
+	// that fetch. With the library's 5 s, each restart or rebalance would stall that long.
+	defaults := []kgo.Opt{kgo.FetchMaxWait(500 * time.Millisecond)}
+	return kgo.NewClient(slices.Concat(defaults, optionsWithSharedHooks(client), []kgo.Opt{
 		kgo.WithContext(context.Background()), // The last commit comes after the user's context ends.
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),

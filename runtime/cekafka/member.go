@@ -40,6 +40,8 @@ type member struct {
 
 	mu         sync.Mutex
 	partitions map[partitionID]*partition
+	// deadline is when handler calls stop starting, unless a heartbeat gets through.
+	deadline time.Time
 }
 
 // join prepares the consumer's topics, and begins to join the group.
@@ -65,6 +67,7 @@ func (t *transport) join(ctx context.Context, feed *cedelivery.Feed) (*member, e
 		kgo.AdjustFetchOffsetsFn(m.startOffsets),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.lost),
+		kgo.WithHooks(heartbeatHook{m}),
 	)
 	return m, err
 }
@@ -149,6 +152,7 @@ func (m *member) add(id partitionID, inherited progress, leaderEpoch int32) {
 		next:        kgo.EpochOffset{Epoch: leaderEpoch, Offset: inherited.Offset},
 		inherited:   inherited,
 	}
+	m.partitions[id].claim.SetDeadline(m.deadline)
 }
 
 // startOffsets tells the client where to read the partitions that have no commit.

@@ -1,10 +1,16 @@
 package cekafka
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
+	"net"
+	"sync"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
@@ -68,11 +74,34 @@ func (t *transport) Describe() cedelivery.Description {
 }
 
 func (t *transport) Open(ctx context.Context, feed *cedelivery.Feed) (cedelivery.Session, error) {
-	m, err := t.join(ctx, feed)
+	m, err := t.joinWhenReachable(ctx, feed)
 	if err != nil {
 		return nil, err
 	}
 	s := &session{transport: t, feed: feed}
 	s.member.Store(m)
 	return s, nil
+}
+
+// startTimeout is how long a consumer that starts waits for a broker. It does not
+// wait for ever, because a mistyped address looks the same as an outage.
+const startTimeout = 30 * time.Second
+
+func (t *transport) joinWhenReachable(ctx context.Context, feed *cedelivery.Feed) (*member, error) {
+	var warning sync.Once
+	m, err := backoff.Retry(ctx, func() (*member, error) {
+		m, err := t.join(ctx, feed)
+		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" && ctx.Err() == nil {
+			warning.Do(func() {
+				feed.Policy().Logger.WarnContext(ctx, "the consumer cannot start until it reaches a broker, and keeps trying",
+					"timeout", startTimeout, "error", err)
+			})
+			return nil, err
+		}
+		return m, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(500*time.Millisecond)), backoff.WithMaxElapsedTime(startTimeout))
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err) // Being told to stop is no failure.
+	}
+	return m, nil
 }
