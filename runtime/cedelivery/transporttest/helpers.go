@@ -8,6 +8,7 @@ import (
 	"iter"
 	"log/slog"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -134,10 +135,19 @@ func (r *Running) End() error {
 func (r *Running) Stop(t testing.TB) {
 	t.Helper()
 	Check(t, r.End())
+	var left []string
+	defer func() {
+		for _, stack := range left {
+			t.Log("left running:", stack)
+		}
+	}()
 	Eventually(t, "the consumer's goroutines have ended", func() bool {
 		var profile bytes.Buffer
 		Check(t, pprof.Lookup("goroutine").WriteTo(&profile, 1))
-		return !strings.Contains(profile.String(), strconv.Quote(r.label))
+		left = slices.DeleteFunc(strings.Split(profile.String(), "\n\n"), func(stack string) bool {
+			return !strings.Contains(stack, strconv.Quote(r.label))
+		})
+		return len(left) == 0
 	})
 }
 

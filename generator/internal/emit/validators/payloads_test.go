@@ -60,7 +60,8 @@ func TestStandardRulesDoNotAllocate(t *testing.T) {
 	payload := standard(5)
 	payload.Keys = payload.GetKeys()[:1] // Comparing bytes for unique copies them.
 	fewest := math.Inf(1)
-	for range 50 { // The race detector empties pools at random.
+	// The race detector drops a quarter of what is put into a pool, and each pattern uses one.
+	for tries := 0; tries < 10_000 && fewest > 0; tries++ {
 		fewest = min(fewest, testing.AllocsPerRun(1, func() { _ = rulespb.StandardRules.Validate(payload) }))
 	}
 	if fewest > 0 {
