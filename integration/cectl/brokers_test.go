@@ -70,6 +70,9 @@ func natsTopics(server *natstest.Server) func(testing.TB) *topic {
 	return func(t testing.TB) *topic {
 		name, js := tt.UniqueName(), server.Connect(t)
 		stream := server.CreateStream(t, "STREAM_"+name, name)
+		// A connection's first request starts a goroutine, which must not pass for one that a consumer left.
+		_, err := js.AccountInfo(t.Context())
+		tt.Check(t, err)
 		sender, err := cenats.NewSender(js, name)
 		tt.Check(t, err)
 		return &topic{
