@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/answer"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
@@ -43,14 +44,7 @@ func (e *StatusError) Error() string {
 // Is matches [runtime.ErrTargetUnusable] for the statuses that refuse the sender
 // and not the event: a redirect, 401, 403, 405 and 407.
 func (e *StatusError) Is(target error) bool {
-	if target != runtime.ErrTargetUnusable {
-		return false
-	}
-	switch e.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
-		return true
-	}
-	return e.StatusCode/100 == 3
+	return target == runtime.ErrTargetUnusable && answer.RefusesSender(e.StatusCode)
 }
 
 // statusError reads the response that refused a request of count events.

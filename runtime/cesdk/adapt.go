@@ -3,6 +3,7 @@ package cesdk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	sdkbinding "github.com/cloudevents/sdk-go/v2/binding"
@@ -35,6 +36,9 @@ func NewSender(c client.Client) runtime.Sender {
 				result = c.Send(withMode(ctx, e), converted[i])
 			}
 			if !protocol.IsACK(result) {
+				if answer.RefusesSender(statusOf(result)) {
+					result = fmt.Errorf("%w: %w", runtime.ErrTargetUnusable, result)
+				}
 				outcomes[i] = result
 				failedKeys[key] = key != "" // Events without a key have no order to keep.
 			}
@@ -52,11 +56,19 @@ func withMode(ctx context.Context, e *runtime.Event) context.Context {
 }
 
 func canRetry(result error) bool {
+	status := statusOf(result)
+	return status == 0 || answer.Retryable(status)
+}
+
+// statusOf returns the HTTP status in a client's result, or 0.
+func statusOf(result error) int {
 	if retried, ok := errors.AsType[*sdkhttp.RetriesResult](result); ok {
 		result = retried.Result // It has no Unwrap.
 	}
-	response, ok := errors.AsType[*sdkhttp.Result](result)
-	return !ok || answer.Retryable(response.StatusCode)
+	if response, ok := errors.AsType[*sdkhttp.Result](result); ok {
+		return response.StatusCode
+	}
+	return 0
 }
 
 // Receiver returns h as the function that an sdk-go client's StartReceiver and

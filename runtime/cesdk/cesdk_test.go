@@ -132,6 +132,15 @@ func TestSender(t *testing.T) {
 	}
 }
 
+func TestRefusedCredentialsDoNotCountAgainstTheEvent(t *testing.T) {
+	server := httptest.NewServer(cehttp.NewHandler(failByID, cehttp.WithBearerToken("secret")))
+	defer server.Close()
+	sender := cesdk.NewSender(must(cloudevents.NewClientHTTP(cloudevents.WithTarget(server.URL))))
+	if err := runtime.Forward(sender).Handle(t.Context(), newEvent("1")); !errors.Is(err, runtime.ErrTargetUnusable) || runtime.IsPermanent(err) {
+		t.Errorf("got %v, want a retryable ErrTargetUnusable", err)
+	}
+}
+
 func TestReceiver(t *testing.T) {
 	server := httptest.NewServer(must(cloudevents.NewHTTPReceiveHandler(t.Context(), must(cloudevents.NewHTTP()), cesdk.Receiver(failByID))))
 	defer server.Close()

@@ -31,6 +31,17 @@ func Retryable(status int) bool {
 	}
 }
 
+// RefusesSender reports whether a status is about the sender's set-up, and not
+// about the event: a redirect, 401, 403, 405 or 407.
+func RefusesSender(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
+		return true
+	default:
+		return status/100 == 3
+	}
+}
+
 // Invalid returns the refusal for an invalid event. The sender sees the text of err.
 func Invalid(err error) *Refusal {
 	status := http.StatusBadRequest
