@@ -41,6 +41,7 @@ bench:
 	for server in postgres kafka cectl; do integration/$$server/setup.sh || exit 1; done
 	cd integration && { \
 		$(benchmarks) ./bench; \
+		$(benchmarks) ./bench/generate; \
 		$(benchmarks) -benchtime 1s ./brokers; \
 		$(benchmarks) -benchtime 40000x ./jetstream; \
 		$(benchmarks) -benchtime 1x ./postgres; \

@@ -1,7 +1,8 @@
-package bench_test
+// Package generate_test times the generator. It runs in a process of its own, because
+// the large schemas that it leaves in memory would distort the other benchmarks.
+package generate_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,22 +44,27 @@ message Thing%[1]dChanged {
 // BenchmarkGenerate times a plugin from request to response, for one file of events.
 func BenchmarkGenerate(b *testing.B) {
 	usual, tenfold := requestFor(b, 400), requestFor(b, 4000)
-	measure(b, "400-events", "ours", generation(generator.Plugin, usual, 1))
-	measure(b, "400-events", "protoc-gen-go", generation(protocGenGo, usual, 1))
-	measure(b, "4000-events", "ours", generation(generator.Plugin, tenfold, 1))
-	measure(b, "4000-events", "ours-400-ten-times", generation(generator.Plugin, usual, 10))
-	measure(b, "4000-events-with-messages", "ours", generation(generator.PluginWithMessages, tenfold, 1))
-	measure(b, "4000-events-with-messages", "ours-400-ten-times", generation(generator.PluginWithMessages, usual, 10))
+	b.Run("400-events/ours", generation(generator.Plugin, usual, 1))
+	b.Run("400-events/protoc-gen-go", generation(protocGenGo, usual, 1))
+	b.Run("4000-events/ours", generation(generator.Plugin, tenfold, 1))
+	b.Run("4000-events/ours-400-ten-times", generation(generator.Plugin, usual, 10))
+	b.Run("4000-events-with-messages/ours", generation(generator.PluginWithMessages, tenfold, 1))
+	b.Run("4000-events-with-messages/ours-400-ten-times", generation(generator.PluginWithMessages, usual, 10))
 }
 
-func generation(plugin func(*pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse, request *pluginpb.CodeGeneratorRequest, times int) func() error {
-	return func() error {
-		for range times {
-			if response := plugin(request); response.Error != nil {
-				return errors.New(response.GetError())
+type plugin func(*pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorResponse
+
+// generation returns a benchmark in which one operation answers the request so many times.
+func generation(answer plugin, request *pluginpb.CodeGeneratorRequest, times int) func(*testing.B) {
+	return func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			for range times {
+				if response := answer(request); response.Error != nil {
+					b.Fatal(response.GetError())
+				}
 			}
 		}
-		return nil
 	}
 }
 
