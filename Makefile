@@ -17,6 +17,8 @@ demo:
 test:
 	$(call each,go test -race ./...)
 
+# The linter's cache holds file paths, so one that is shared with another checkout gives false reports once that is gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint: $(GOLANGCI_LINT)
 	$(call each,$(GOLANGCI_LINT) run ./...)
 
