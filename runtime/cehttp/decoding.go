@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime"
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/mediatype"
 )
 
@@ -24,10 +25,6 @@ const (
 	bytesPerExtension = 64
 	// parsingExpansion is the most memory that parsing a batch briefly takes, as a multiple of its size.
 	parsingExpansion = 10
-	// Generated code refuses a payload that would take more memory than
-	// decodeAllowance plus maxExpansion times its size. Package ceimpl/codec sets those limits.
-	decodeAllowance = 32 << 20
-	maxExpansion    = 20
 )
 
 // reserveForDecoding waits for room to decode events, and reports whether it got it.
@@ -80,7 +77,7 @@ func maxDecodedSize(e *runtime.Event) int64 {
 		return 0
 	}
 	size := int64(len(e.Data))
-	return min(size+int64(values)*bytesPerValue, decodeAllowance+maxExpansion*size)
+	return min(size+int64(values)*bytesPerValue, format.DecodeAllowance+format.MaxExpansion*size)
 }
 
 // mayBeDecoded reports whether generated code reads a payload of a content type other than JSON.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/protocgencloudevents/protoc-gen-cloudevents/runtime/internal/format"
 )
 
 // maxDepth is how deep JSON objects and arrays, or binary messages, may nest. It is
@@ -19,8 +21,8 @@ const maxPooled = 1 << 20
 // maxExpansion times its encoded size. Real payloads expand a few times, or up to 18
 // times if they are one google.protobuf.Struct.
 const (
-	freeMemory   = 32 << 20
-	maxExpansion = 20
+	freeMemory   = format.DecodeAllowance
+	maxExpansion = format.MaxExpansion
 )
 
 // Estimates of memory, in bytes. They come from the schema alone, so that a payload
